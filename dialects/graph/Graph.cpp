@@ -1,0 +1,127 @@
+#include "dialects/graph/Graph.h"
+
+#include "support/Text.h"
+
+#include <mlir/Dialect/Utils/IndexingUtils.h>
+#include <mlir/IR/Builders.h>
+
+using namespace mlir;
+
+#include "dialects/graph/GraphDialect.cpp.inc"
+#include "dialects/graph/GraphEnums.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "dialects/graph/GraphOps.cpp.inc"
+
+namespace qc::graph {
+
+void GraphDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "dialects/graph/GraphOps.cpp.inc"
+      >();
+}
+
+Window ConvOp::getWindow() {
+  return Window::get(shapeOf(getInput()), shapeOf(getWeights()).drop_front().drop_back(),
+                     getStrides(), getDilations(), getPadding())
+      .value();
+}
+
+bool ConvOp::isDepthwise() {
+  return getGroups() > 1 && getGroups() == shapeOf(getInput()).back() &&
+         getGroups() == shapeOf(*this).back();
+}
+
+Window PoolOp::getWindow() {
+  return Window::get(shapeOf(getInput()), getSizes(), getStrides(), getDilations(), getPadding())
+      .value();
+}
+
+Operation *LayerOp::getAnchor() {
+  Operation *first = &getBody()->front();
+  return isElementwise(first) ? nullptr : first;
+}
+
+Operation *LayerOp::getRoot() { return getBody()->getTerminator()->getPrevNode(); }
+
+func::FuncOp modelFunction(ModuleOp module) {
+  for (auto function : module.getOps<func::FuncOp>())
+    if (function.isPublic() && !function.isExternal())
+      return function;
+  return {};
+}
+
+Tensor constantOf(Value value) { return toTensor(value.getDefiningOp<ConstantOp>().getValue()); }
+
+std::optional<double> splatOf(Value value) {
+  auto constant = value.getDefiningOp<ConstantOp>();
+  if (!constant || !constant.getValue().isSplat())
+    return std::nullopt;
+  const char *data = cast<DenseElementsAttr>(constant.getValue()).getRawData().data();
+  return Tensor::borrow(dtypeOf(value), {}, data)[0];
+}
+
+Value makeConstant(OpBuilder &builder, Location location, const Tensor &tensor) {
+  DenseElementsAttr elements = toAttribute(builder.getContext(), tensor);
+  return ConstantOp::create(builder, location, elements.getType(), elements);
+}
+
+RankedTensorType withType(Value value, DType type) {
+  return toTensorType(value.getContext(), type, shapeOf(value));
+}
+
+RankedTensorType withShape(Value value, ArrayRef<int64_t> shape) {
+  return toTensorType(value.getContext(), dtypeOf(value), shape);
+}
+
+Value makeReshape(OpBuilder &builder, Location location, Value value, ArrayRef<int64_t> shape) {
+  if (shapeOf(value) == shape)
+    return value;
+  if (isConstant(value))
+    return makeConstant(builder, location, constantOf(value).reshaped(shape));
+  return ReshapeOp::create(builder, location, withShape(value, shape), value);
+}
+
+Value makeTranspose(OpBuilder &builder, Location location, Value value,
+                    ArrayRef<int64_t> permutation) {
+  if (rankOf(value) == 0 || isIdentityPermutation(permutation))
+    return value;
+  if (isConstant(value))
+    return makeConstant(builder, location, constantOf(value).transposed(permutation));
+  return TransposeOp::create(builder, location,
+                             withShape(value, applyPermutation(shapeOf(value), permutation)), value,
+                             permutation);
+}
+
+Shape broadcastShape(ValueRange operands) {
+  Shape shape;
+  for (Value operand : operands)
+    shape = broadcastShapes(shape, shapeOf(operand));
+  return shape;
+}
+
+Value skipReshapes(Value value) {
+  while (auto reshape = value.getDefiningOp<ReshapeOp>())
+    value = reshape.getInput();
+  return value;
+}
+
+DType reducedType(Reduction kind, DType input) {
+  return kind == Reduction::Sum && !facts(input).isFloat() ? DType::I32 : input;
+}
+
+std::string nodeName(Location location) {
+  if (auto named = location->findInstanceOf<NameLoc>())
+    return toPrintable(named.getName());
+  if (auto position = location->findInstanceOf<FileLineColLoc>())
+    return "line " + std::to_string(position.getLine());
+  return "";
+}
+
+std::string nodeName(Operation *op) {
+  std::string name = nodeName(op->getLoc());
+  return name.empty() ? op->getName().stripDialect().str() : name;
+}
+
+} // namespace qc::graph

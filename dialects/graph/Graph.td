@@ -1,0 +1,339 @@
+include "dialects/Attributes.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Graph_Dialect : Dialect {
+  let name = "graph";
+  let cppNamespace = "::qc::graph";
+  let summary = "A model as operations on whole tensors";
+  let description = [{
+    Every importer produces this dialect, and the interpreter defines it. Shapes are static, `i8`,
+    `i16` and `i32` are signed, and windows run channels-last. Float arithmetic is IEEE float32,
+    rounded after every step; `i32` arithmetic wraps.
+
+    The operands of an elementwise op have rank 0, or the result's rank with each size either
+    the result's or 1. A scale's shape therefore states its granularity.
+  }];
+}
+
+class Graph_Enum<string name, string summary, list<I32EnumAttrCase> cases>
+    : I32EnumAttr<name, summary, cases> {
+  let cppNamespace = "::qc::graph";
+}
+
+def Graph_Rounding : Graph_Enum<"Rounding", "how a real number becomes an integer", [
+  I32EnumAttrCase<"Even", 0, "even">, I32EnumAttrCase<"Away", 1, "away">]>;
+
+def Graph_UnaryKind : Graph_Enum<"UnaryKind", "function of one float", [
+  I32EnumAttrCase<"Exp", 0, "exp">, I32EnumAttrCase<"Tanh", 1, "tanh">,
+  I32EnumAttrCase<"Erf", 2, "erf">]>;
+
+def Graph_BinaryKind : Graph_Enum<"BinaryKind", "function of two numbers", [
+  I32EnumAttrCase<"Add", 0, "add">, I32EnumAttrCase<"Sub", 1, "sub">,
+  I32EnumAttrCase<"Mul", 2, "mul">, I32EnumAttrCase<"Div", 3, "div">]>;
+
+def Graph_Reduction : Graph_Enum<"Reduction", "how many values become one", [
+  I32EnumAttrCase<"Sum", 0, "sum">, I32EnumAttrCase<"Max", 1, "max">]>;
+
+def Graph_Bytes : StaticShapeTensorOf<[I8, UI8]>;
+def Graph_Integers : StaticShapeTensorOf<[I8, UI8, I16, UI16, I32]>;
+def Graph_Words : StaticShapeTensorOf<[I32]>;
+def Graph_Floats : StaticShapeTensorOf<[F32]>;
+def Graph_Scales : StaticShapeTensorOf<[F64]>;
+def Graph_Numbers : StaticShapeTensorOf<[I8, UI8, I16, UI16, I32, F32]>;
+def Graph_Tensor : StaticShapeTensorOf<[I8, UI8, I16, UI16, I32, F32, F64]>;
+
+class Graph_Trait<string name> : NativeOpTrait<name> {
+  let cppNamespace = "::qc::graph";
+}
+def Graph_Elementwise : Graph_Trait<"Elementwise">;
+def Graph_Movement : Graph_Trait<"Movement">;
+
+class Graph_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Graph_Dialect, mnemonic, traits # [Pure]> {
+  defvar tail = "operands attr-dict `:` functional-type(operands, results)";
+  string formatWithKind = "$kind " # tail;
+  let assemblyFormat = tail;
+  let hasVerifier = 1;
+}
+
+class Graph_ElementwiseOp<string mnemonic, list<Trait> traits = []>
+    : Graph_Op<mnemonic, traits # [Graph_Elementwise]>;
+
+class Graph_MovementOp<string mnemonic>
+    : Graph_Op<mnemonic, [Graph_Movement, SameOperandsAndResultElementType]> {
+  let results = (outs Graph_Tensor:$result);
+}
+
+def Graph_ConstantOp : Graph_Op<"constant", [AllTypesMatch<["value", "result"]>]> {
+  let summary = "Weights and other values known at compile time";
+  let description = [{
+    - C1: the elements are dense.
+  }];
+  let arguments = (ins ElementsAttr:$value);
+  let results = (outs Graph_Tensor:$result);
+  let assemblyFormat = "attr-dict $value";
+}
+
+//===--- Elementwise ---===//
+
+def Graph_QuantizeOp : Graph_ElementwiseOp<"quantize"> {
+  let summary = "Real numbers to integers";
+  let description = [{
+    With `even` (PyTorch), `clamp(rne(input * float(1 / scale)) + zero_point, min, max)`. With
+    `away` (TFLite) the input is divided by `float(scale)` and ties round away from zero. NaN
+    gives `min`.
+
+    - C1: the scale and zero point are constants, and each scale is a positive normal float32.
+    - C2: `min <= max`, both within the result's type.
+  }];
+  let arguments = (ins Graph_Floats:$input, Graph_Scales:$scale, Graph_Words:$zero_point,
+                       Graph_Rounding:$kind, IntAttr:$min, IntAttr:$max);
+  let results = (outs Graph_Integers:$result);
+  let assemblyFormat = formatWithKind;
+}
+
+def Graph_DequantizeOp : Graph_ElementwiseOp<"dequantize"> {
+  let summary = "Integers to real numbers";
+  let description = [{
+    `float(input - zero_point) * float(scale)`. Scales are doubles so that passes fold them
+    without rounding twice.
+
+    - C1: the scale and zero point are constants, and each scale is positive and finite.
+  }];
+  let arguments = (ins Graph_Integers:$input, Graph_Scales:$scale, Graph_Words:$zero_point);
+  let results = (outs Graph_Floats:$result);
+}
+
+def Graph_RequantizeOp : Graph_ElementwiseOp<"requantize", [SameVariadicOperandSize]> {
+  let summary = "Integers to integers of another scale, through float32";
+  let description = [{
+    `clamp(rne(float(inputs[0]) * scales[0] + ... + bias) + zero_point, min, max)`, summed from
+    the left.
+
+    - C1: there is at least one input, and the scales and bias are finite constants.
+    - C2: `min <= max`, both within the result's type.
+  }];
+  let arguments = (ins Variadic<Graph_Integers>:$inputs, Variadic<Graph_Floats>:$scales,
+                       Graph_Floats:$bias, IntAttr:$zero_point, IntAttr:$min, IntAttr:$max);
+  let results = (outs Graph_Integers:$result);
+  let assemblyFormat = [{
+    `(` $inputs `)` `*` `(` $scales `)` `+` $bias attr-dict `:` `(` type($inputs) `)` `,`
+    `(` type($scales) `)` `,` type($bias) `->` type($result)
+  }];
+}
+
+def Graph_RescaleOp : Graph_ElementwiseOp<"rescale"> {
+  let summary = "Integers to integers of another scale, in TFLite's fixed point";
+  let description = [{
+    TFLite's double rounding. With `x = (input - input_zero_point) << (headroom + max(shift, 0))`,
+    `(x * multiplier + 2^30) >> 31` is divided by `2^max(-shift, 0)` with ties away from zero,
+    moved by `zero_point` and clamped to `min..max`.
+
+    - C1: the multiplier and shift are constants; `multiplier >= 0`, `headroom >= 0` and
+      `-31 <= shift <= 31 - headroom`.
+    - C2: `min <= max`, both within the result's type.
+  }];
+  let arguments = (ins Graph_Integers:$input, Graph_Words:$multiplier, Graph_Words:$shift,
+                       ZeroByDefault:$input_zero_point, ZeroByDefault:$headroom,
+                       IntAttr:$zero_point, IntAttr:$min, IntAttr:$max);
+  let results = (outs Graph_Integers:$result);
+}
+
+def Graph_WidenOp : Graph_ElementwiseOp<"widen"> {
+  let summary = "`input - zero_point`, in 32 bits";
+  let arguments = (ins Graph_Integers:$input, IntAttr:$zero_point);
+  let results = (outs Graph_Words:$result);
+  let hasVerifier = 0;
+}
+
+def Graph_LookupOp : Graph_ElementwiseOp<"lookup"> {
+  let summary = "Any function from bytes to bytes";
+  let description = [{
+    Entry 0 of the table belongs to the lowest value of the input's type.
+
+    - C1: the table has 256 entries of the result's type.
+  }];
+  let arguments = (ins Graph_Bytes:$input, AnyIntElementsAttr:$table);
+  let results = (outs Graph_Bytes:$result);
+}
+
+def Graph_ClampOp : Graph_ElementwiseOp<"clamp", [SameOperandsAndResultElementType]> {
+  let summary = "ReLU and its relatives; NaN stays NaN";
+  let description = [{
+    - C1: `min <= max`, both within the result's type.
+  }];
+  let arguments = (ins Graph_Numbers:$input, RealAttr:$min, RealAttr:$max);
+  let results = (outs Graph_Numbers:$result);
+}
+
+def Graph_UnaryOp : Graph_ElementwiseOp<"unary"> {
+  let summary = "A transcendental function; targets may differ in the last bits";
+  let arguments = (ins Graph_Floats:$input, Graph_UnaryKind:$kind);
+  let results = (outs Graph_Floats:$result);
+  let assemblyFormat = formatWithKind;
+  let hasVerifier = 0;
+}
+
+def Graph_BinaryOp : Graph_ElementwiseOp<"binary", [SameOperandsAndResultElementType]> {
+  let summary = "Arithmetic on two tensors";
+  let description = [{
+    - C1: only floats are divided.
+  }];
+  let arguments = (ins StaticShapeTensorOf<[I32, F32]>:$lhs, StaticShapeTensorOf<[I32, F32]>:$rhs,
+                       Graph_BinaryKind:$kind);
+  let results = (outs StaticShapeTensorOf<[I32, F32]>:$result);
+  let assemblyFormat = formatWithKind;
+}
+
+//===--- Windows and reductions ---===//
+
+def Graph_ConvOp : Graph_Op<"conv"> {
+  let summary = "Convolution over 0, 1 or 2 axes; over 0 it is a linear layer";
+  let description = [{
+    The input is `[batch..., spatial..., C]` and the weights are `[N, spatial..., C / groups]`.
+    Each result is the sum of `(input - input_zero_point) * weight` over its window, in the weights'
+    order. `padding` holds the leading and trailing amount for each axis, and adds nothing to a sum.
+    A bias is a `binary add` on the result.
+
+    - C1: the types are 8-bit by `i8` into `i32`, or all `f32`.
+    - C2: each spatial axis has a positive stride and dilation and two paddings, and the window fits.
+    - C3: `groups` divides `N`, and the weights have `C / groups` channels.
+    - C4: the result has the shape that the window gives.
+    - C5: the zero point is a value of the input's type, and 0 for floats.
+  }];
+  let arguments = (ins Graph_Numbers:$input, Graph_Numbers:$weights,
+                       DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$strides,
+                       DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$dilations,
+                       DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$padding,
+                       DefaultValuedAttr<IntAttr, "1">:$groups, ZeroByDefault:$input_zero_point);
+  let results = (outs Graph_Numbers:$result);
+  let extraClassDeclaration = [{
+    Window getWindow();
+    /// Whether each of several channels has a filter of its own.
+    bool isDepthwise();
+  }];
+}
+
+def Graph_PoolOp : Graph_Op<"pool"> {
+  let summary = "Sum or maximum over a sliding window of 1 or 2 axes";
+  let description = [{
+    Padding takes no part. An average is a sum followed by a division.
+
+    - C1: integers sum into `i32`; otherwise the type stays.
+    - C2: as for `conv`.
+    - C3: the result has the shape that the window gives.
+  }];
+  let arguments = (ins Graph_Numbers:$input, Graph_Reduction:$kind, DenseI64ArrayAttr:$sizes,
+                       DenseI64ArrayAttr:$strides, DenseI64ArrayAttr:$dilations,
+                       DenseI64ArrayAttr:$padding);
+  let results = (outs Graph_Numbers:$result);
+  let assemblyFormat = formatWithKind;
+  let extraClassDeclaration = "Window getWindow();";
+}
+
+def Graph_ReduceOp : Graph_Op<"reduce"> {
+  let summary = "Sum or maximum over whole axes, which stay with size 1";
+  let description = [{
+    The order of a float sum is left to the target.
+
+    - C1: integers sum into `i32`; otherwise the type stays.
+    - C2: the axes exist, ascend, and are the ones that the result shrinks.
+  }];
+  let arguments = (ins Graph_Numbers:$input, Graph_Reduction:$kind, DenseI64ArrayAttr:$axes);
+  let results = (outs Graph_Numbers:$result);
+  let assemblyFormat = formatWithKind;
+}
+
+def Graph_SoftmaxOp : Graph_Op<"softmax", [AllTypesMatch<["input", "result"]>]> {
+  let summary = "Softmax, or its logarithm, along the last axis";
+  let description = [{
+    - C1: the input has an axis.
+  }];
+  let arguments = (ins Graph_Floats:$input, UnitAttr:$log);
+  let results = (outs Graph_Floats:$result);
+}
+
+def Graph_FixedSoftmaxOp : Graph_Op<"fixed_softmax", [AllShapesMatch<["input", "result"]>]> {
+  let summary = "TFLite's integer softmax along the last axis";
+  let description = [{
+    `exponentials[d]` is the exponential, in Q0.31, of a value `d` steps below its row's maximum.
+    A row is summed in Q12.19 and inverted by three Newton steps. The result has scale 1/256, and
+    its lowest code stands for 0.
+
+    - C1: there are 256 exponentials; none is negative, and the first is at least one half.
+    - C2: a row has 1 to 8191 values, so that its sum fits 32 bits.
+  }];
+  let arguments = (ins Graph_Bytes:$input, DenseI32ArrayAttr:$exponentials);
+  let results = (outs Graph_Bytes:$result);
+}
+
+//===--- Data movement ---===//
+
+def Graph_ReshapeOp : Graph_MovementOp<"reshape"> {
+  let summary = "The same bytes under another shape; never a copy";
+  let description = [{
+    - C1: the number of elements stays.
+  }];
+  let arguments = (ins Graph_Tensor:$input);
+}
+
+def Graph_TransposeOp : Graph_MovementOp<"transpose"> {
+  let summary = "Result axis `i` is input axis `permutation[i]`";
+  let description = [{
+    - C1: the permutation names each axis once, and gives the result's shape.
+  }];
+  let arguments = (ins Graph_Tensor:$input, DenseI64ArrayAttr:$permutation);
+}
+
+def Graph_SliceOp : Graph_MovementOp<"slice"> {
+  let summary = "`input[starts + index * steps]`; a step may be negative";
+  let description = [{
+    - C1: each axis has a start and a step, and stays inside the input.
+  }];
+  let arguments = (ins Graph_Tensor:$input, DenseI64ArrayAttr:$starts, DenseI64ArrayAttr:$steps);
+}
+
+def Graph_PadOp : Graph_MovementOp<"pad"> {
+  let summary = "The input inside a border of `value`";
+  let description = [{
+    - C1: each axis has a leading and a trailing amount, not negative, which give the result's shape.
+    - C2: the value is within the type.
+  }];
+  let arguments = (ins Graph_Tensor:$input, DenseI64ArrayAttr:$padding, RealAttr:$value);
+}
+
+def Graph_ConcatOp : Graph_MovementOp<"concat"> {
+  let summary = "The inputs one after another along an axis";
+  let description = [{
+    - C1: the inputs agree on every other axis, and add up to the result.
+  }];
+  let arguments = (ins Variadic<Graph_Tensor>:$inputs, IntAttr:$axis);
+}
+
+//===--- Fusion ---===//
+
+def Graph_LayerOp : Op<Graph_Dialect, "layer", [RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "Ops that run as one kernel";
+  let description = [{
+    Only the yielded value reaches memory. An op that is not elementwise is the layer's anchor, and
+    the ops after it are its epilogue.
+
+    - C1: the layer yields its last op, and only its first op may be an anchor.
+  }];
+  let results = (outs Graph_Numbers:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "attr-dict-with-keyword `:` type($result) $region";
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    /// Null if every op is elementwise.
+    ::mlir::Operation *getAnchor();
+    ::mlir::Operation *getRoot();
+  }];
+}
+
+def Graph_YieldOp : Graph_Op<"yield", [Terminator, HasParent<"LayerOp">]> {
+  let summary = "A layer's result";
+  let arguments = (ins Graph_Numbers:$value);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
+  let hasVerifier = 0;
+}

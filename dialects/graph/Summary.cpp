@@ -1,0 +1,61 @@
+#include "dialects/graph/Summary.h"
+
+#include <fmt/format.h>
+#include <llvm/ADT/TypeSwitch.h>
+
+using namespace mlir;
+
+namespace qc::graph {
+namespace {
+
+std::string describe(const Window &window) {
+  if (window.axes.empty())
+    return "";
+  auto join = [&](int64_t WindowAxis::*field) {
+    return fmt::to_string(fmt::join(
+        llvm::map_to_vector(window.axes, [&](const WindowAxis &axis) { return axis.*field; }),
+        "x"));
+  };
+  std::string text = " " + join(&WindowAxis::size);
+  if (window.rows().stride * window.columns().stride > 1)
+    text += " stride " + join(&WindowAxis::stride);
+  return text;
+}
+
+std::string opKind(Operation *op) {
+  return TypeSwitch<Operation *, std::string>(op)
+      .Case([](ConvOp conv) {
+        if (conv.isDepthwise())
+          return "depthwise";
+        return conv.getWindow().axes.empty() ? "linear" : "conv";
+      })
+      .Case([](PoolOp pool) { return stringifyEnum(pool.getKind()).str() + "_pool"; })
+      .Case<ReduceOp, UnaryOp, BinaryOp>([](auto op) { return stringifyEnum(op.getKind()).str(); })
+      .Case([](RequantizeOp op) { return op.getInputs().size() > 1 ? "add" : "requantize"; })
+      .Default([](Operation *other) { return other->getName().stripDialect().str(); });
+}
+
+} // namespace
+
+std::string layerKind(LayerOp layer) {
+  for (Operation &op : layer.getBody()->without_terminator())
+    if (!isa<QuantizeOp, DequantizeOp, WidenOp, RescaleOp>(op))
+      return opKind(&op);
+  return opKind(layer.getRoot());
+}
+
+std::string layerSummary(LayerOp layer) {
+  Operation *first = &layer.getBody()->front();
+  std::string window = TypeSwitch<Operation *, std::string>(first)
+                           .Case<ConvOp, PoolOp>([](auto op) { return describe(op.getWindow()); })
+                           .Default(std::string());
+  return fmt::format("{}{}, {} -> {}", layerKind(layer), window, qc::describe(first->getOperand(0)),
+                     qc::describe(layer));
+}
+
+int64_t multiplyAccumulates(LayerOp layer) {
+  auto conv = dyn_cast_if_present<ConvOp>(layer.getAnchor());
+  return conv ? sizeOf(conv) * (sizeOf(conv.getWeights()) / shapeOf(conv).back()) : 0;
+}
+
+} // namespace qc::graph

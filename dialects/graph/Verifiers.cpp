@@ -1,0 +1,310 @@
+// The constraints that Graph.td numbers. Importers rely on these messages to refuse a bad file,
+// so they speak of the model and not of the IR.
+
+#include "dialects/graph/Graph.h"
+#include "support/Error.h"
+
+#include <mlir/Dialect/Utils/IndexingUtils.h>
+
+#include <cmath>
+
+using namespace mlir;
+
+namespace qc::graph {
+namespace {
+
+template <typename... Args>
+LogicalResult refuse(Operation *op, fmt::format_string<Args...> format, Args &&...args) {
+  return emitError(op->getLoc(), fmt::format(format, std::forward<Args>(args)...));
+}
+
+LogicalResult verifyResultShape(Operation *op, ArrayRef<int64_t> expected) {
+  Value result = op->getResult(0);
+  if (shapeOf(result) == expected)
+    return success();
+  return refuse(op, "the result is {}, but the operands give {}", describe(result),
+                describe(dtypeOf(result), expected));
+}
+
+LogicalResult verifyRange(Operation *op, double min, double max) {
+  DType type = dtypeOf(op->getResult(0));
+  if (min <= max && facts(type).holds(min) && facts(type).holds(max))
+    return success();
+  return refuse(op, "the range {}..{} is empty or does not fit {}", min, max,
+                facts(type).name.data());
+}
+
+/// Refuses `value` unless it is a constant whose elements all satisfy `isGood`.
+LogicalResult verifyConstant(Operation *op, Value value, StringRef what, StringRef rule = "",
+                             function_ref<bool(double)> isGood = nullptr) {
+  if (!isConstant(value))
+    return refuse(op, "the {} must be constant, not computed at run time", what);
+  if (!isGood)
+    return success();
+  Tensor elements = constantOf(value);
+  for (int64_t i = 0, count = elements.size(); i < count; ++i)
+    if (!isGood(elements[i]))
+      return refuse(op, "the {} is {}; it must be {}", what, elements[i], rule);
+  return success();
+}
+
+bool isFinite(double value) { return std::isfinite(value); }
+
+LogicalResult verifyZeroPoint(Operation *op, int64_t zeroPoint, DType type) {
+  if (facts(type).holds(static_cast<double>(zeroPoint)) &&
+      (zeroPoint == 0 || !facts(type).isFloat()))
+    return success();
+  return refuse(op, "the zero point {} does not fit {}", zeroPoint, facts(type).name.data());
+}
+
+template <typename Op>
+LogicalResult verifyOutputCodes(Op op) {
+  return success(succeeded(verifyRange(op, op.getMin(), op.getMax())) &&
+                 succeeded(verifyZeroPoint(op, op.getZeroPoint(), dtypeOf(op))));
+}
+
+template <typename Op>
+LogicalResult verifyWindow(Op op, ArrayRef<int64_t> sizes) {
+  if (Window::get(shapeOf(op.getInput()), sizes, op.getStrides(), op.getDilations(),
+                  op.getPadding()))
+    return success();
+  return refuse(op, "{}",
+                describeBadWindow(shapeOf(op.getInput()), sizes, op.getStrides(), op.getDilations(),
+                                  op.getPadding()));
+}
+
+template <typename Op>
+LogicalResult verifyReducedType(Op op) {
+  DType expected = reducedType(op.getKind(), dtypeOf(op.getInput()));
+  if (dtypeOf(op) == expected)
+    return success();
+  return refuse(op, "reducing {} gives {}", describe(op.getInput()), facts(expected).name.data());
+}
+
+} // namespace
+
+LogicalResult verifyBroadcast(Operation *op) {
+  Shape shape = broadcastShape(op->getOperands());
+  for (Value operand : op->getOperands()) {
+    bool fits = shapeOf(operand).size() == shape.size() || rankOf(operand) == 0;
+    for (auto [own, extent] : llvm::zip(shapeOf(operand), shape))
+      fits &= own == extent || own == 1;
+    if (!fits)
+      return refuse(op, "{} does not broadcast to [{}]", describe(operand), fmt::join(shape, ", "));
+  }
+  return verifyResultShape(op, shape);
+}
+
+LogicalResult ConstantOp::verify() {
+  // constant C1
+  return isa<DenseElementsAttr>(getValue()) ? success() : refuse(*this, "a constant must be dense");
+}
+
+LogicalResult QuantizeOp::verify() {
+  // quantize C1
+  auto isNormal = [](double scale) {
+    return scale > 0 && std::isnormal(static_cast<float>(scale));
+  };
+  auto fits = [&](double zeroPoint) { return facts(dtypeOf(*this)).holds(zeroPoint); };
+  if (failed(verifyConstant(*this, getScale(), "scale", "positive and finite", isNormal)) ||
+      failed(verifyConstant(*this, getZeroPoint(), "zero point", "within the result's type", fits)))
+    return failure();
+  // quantize C2
+  return verifyRange(*this, static_cast<double>(getMin()), static_cast<double>(getMax()));
+}
+
+LogicalResult DequantizeOp::verify() {
+  // dequantize C1
+  auto isPositive = [](double scale) { return scale > 0 && std::isfinite(scale); };
+  return success(
+      succeeded(verifyConstant(*this, getScale(), "scale", "positive and finite", isPositive)) &&
+      succeeded(verifyConstant(*this, getZeroPoint(), "zero point")));
+}
+
+LogicalResult RequantizeOp::verify() {
+  // requantize C1
+  if (getInputs().empty() || getNumOperands() % 2 == 0)
+    return refuse(*this, "there must be at least one input, and one scale for each");
+  for (Value operand : getOperands().drop_front(getInputs().size()))
+    if (failed(verifyConstant(*this, operand, "scale or bias", "finite", isFinite)))
+      return failure();
+  // requantize C2
+  return verifyOutputCodes(*this);
+}
+
+LogicalResult RescaleOp::verify() {
+  // rescale C1
+  auto headroom = static_cast<double>(getHeadroom());
+  auto isShift = [&](double shift) {
+    return headroom >= 0 && headroom <= 31 && -31 <= shift && shift <= 31 - headroom;
+  };
+  if (failed(verifyConstant(*this, getMultiplier(), "multiplier", "at least 0",
+                            [](double multiplier) { return multiplier >= 0; })) ||
+      failed(verifyConstant(*this, getShift(), "exponent of the ratio of scales", "within 31 bits",
+                            isShift)) ||
+      failed(verifyZeroPoint(*this, getInputZeroPoint(), dtypeOf(getInput()))))
+    return failure();
+  // rescale C2
+  return verifyOutputCodes(*this);
+}
+
+LogicalResult LookupOp::verify() {
+  // lookup C1
+  if (getTable().getType() != withShape(*this, {256}))
+    return refuse(*this, "the table must be {}", describe(dtypeOf(*this), {256}));
+  return success();
+}
+
+LogicalResult ClampOp::verify() {
+  // clamp C1
+  return verifyRange(*this, getMin(), getMax());
+}
+
+LogicalResult BinaryOp::verify() {
+  // binary C1
+  if (getKind() == BinaryKind::Div && !isFloat(*this))
+    return refuse(*this, "only floats can be divided");
+  return success();
+}
+
+LogicalResult ConvOp::verify() {
+  // conv C1
+  bool integer =
+      isByte(getInput()) && dtypeOf(getWeights()) == DType::I8 && dtypeOf(*this) == DType::I32;
+  bool real = isFloat(getInput()) && isFloat(getWeights()) && isFloat(*this);
+  if ((!integer && !real) || rankOf(getWeights()) < 2)
+    return refuse(*this, "cannot multiply {} by weights {} into {}", describe(getInput()),
+                  describe(getWeights()), facts(dtypeOf(*this)).name.data());
+  // conv C2
+  ArrayRef<int64_t> weights = shapeOf(getWeights());
+  if (failed(verifyWindow(*this, weights.drop_front().drop_back())))
+    return failure();
+  // conv C3
+  Window window = getWindow();
+  if (getGroups() < 1 || weights.front() % getGroups() != 0 ||
+      weights.back() * getGroups() != window.channels)
+    return refuse(*this, "weights {} in {} group(s) do not match {} input channels",
+                  describe(getWeights()), getGroups(), window.channels);
+  // conv C4, C5
+  return success(succeeded(verifyResultShape(*this, window.resultShape(weights.front()))) &&
+                 succeeded(verifyZeroPoint(*this, getInputZeroPoint(), dtypeOf(getInput()))));
+}
+
+LogicalResult PoolOp::verify() {
+  // pool C1, C2
+  if (failed(verifyReducedType(*this)) || failed(verifyWindow(*this, getSizes())))
+    return failure();
+  // pool C3
+  return verifyResultShape(*this, getWindow().resultShape(getWindow().channels));
+}
+
+LogicalResult ReduceOp::verify() {
+  // reduce C1
+  if (failed(verifyReducedType(*this)))
+    return failure();
+  // reduce C2
+  Shape shape(shapeOf(getInput()));
+  int64_t previous = -1;
+  for (int64_t axis : getAxes()) {
+    if (axis <= previous || axis >= std::ssize(shape))
+      return refuse(*this, "axes [{}] do not ascend within {}", fmt::join(getAxes(), ", "),
+                    describe(getInput()));
+    shape[previous = axis] = 1;
+  }
+  return verifyResultShape(*this, shape);
+}
+
+LogicalResult SoftmaxOp::verify() {
+  // softmax C1
+  return rankOf(*this) > 0 ? success() : refuse(*this, "a softmax needs an axis");
+}
+
+LogicalResult FixedSoftmaxOp::verify() {
+  // fixed_softmax C1
+  ArrayRef<int32_t> table = getExponentials();
+  if (table.size() != 256 || table.front() < 1 << 30 || *llvm::min_element(table) < 0)
+    return refuse(*this, "there must be 256 exponentials in Q0.31, starting near 1");
+  // fixed_softmax C2
+  if (rankOf(*this) == 0 || shapeOf(*this).back() > 8191)
+    return refuse(*this, "an integer softmax takes rows of 1 to 8191 values, not {}",
+                  describe(getInput()));
+  return success();
+}
+
+LogicalResult ReshapeOp::verify() {
+  // reshape C1
+  if (sizeOf(getInput()) != sizeOf(*this))
+    return refuse(*this, "cannot reshape {} to {}", describe(getInput()), describe(*this));
+  return success();
+}
+
+LogicalResult TransposeOp::verify() {
+  // transpose C1
+  if (std::ssize(getPermutation()) != rankOf(getInput()) || !isPermutationVector(getPermutation()))
+    return refuse(*this, "[{}] is no order of the axes of {}", fmt::join(getPermutation(), ", "),
+                  describe(getInput()));
+  return verifyResultShape(*this, applyPermutation(shapeOf(getInput()), getPermutation()));
+}
+
+LogicalResult SliceOp::verify() {
+  // slice C1
+  int64_t rank = rankOf(getInput());
+  bool inside =
+      rankOf(*this) == rank && std::ssize(getStarts()) == rank && std::ssize(getSteps()) == rank;
+  for (auto [start, step, count, extent] :
+       llvm::zip(getStarts(), getSteps(), shapeOf(*this), shapeOf(getInput())))
+    inside = inside && 0 <= start && start < extent && -extent <= step && step <= extent &&
+             0 <= start + (count - 1) * step && start + (count - 1) * step < extent;
+  if (!inside)
+    return refuse(*this, "a slice of [{}] from [{}] in steps of [{}] leaves {}",
+                  fmt::join(shapeOf(*this), ", "), fmt::join(getStarts(), ", "),
+                  fmt::join(getSteps(), ", "), describe(getInput()));
+  return success();
+}
+
+LogicalResult PadOp::verify() {
+  // pad C1
+  Shape shape(shapeOf(getInput()));
+  if (getPadding().size() != 2 * shape.size() || llvm::any_of(getPadding(), [](int64_t amount) {
+        return amount < 0 || amount > maxTensorElements;
+      }))
+    return refuse(*this, "padding [{}] does not suit {}", fmt::join(getPadding(), ", "),
+                  describe(getInput()));
+  for (auto [i, amount] : llvm::enumerate(getPadding()))
+    shape[i / 2] += amount;
+  // pad C2
+  if (!facts(dtypeOf(*this)).holds(getValue()))
+    return refuse(*this, "cannot pad {} with {}", describe(getInput()), getValue());
+  return verifyResultShape(*this, shape);
+}
+
+LogicalResult ConcatOp::verify() {
+  // concat C1
+  Shape shape(shapeOf(*this));
+  if (getAxis() < 0 || getAxis() >= std::ssize(shape))
+    return refuse(*this, "{} has no axis {}", describe(*this), getAxis());
+  int64_t total = 0;
+  for (Value input : getInputs()) {
+    if (rankOf(input) == rankOf(*this))
+      total += shape[getAxis()] = shapeOf(input)[getAxis()];
+    if (shapeOf(input) != ArrayRef(shape))
+      return refuse(*this, "cannot join {} into {} along axis {}", describe(input), describe(*this),
+                    getAxis());
+  }
+  shape[getAxis()] = total;
+  return verifyResultShape(*this, shape);
+}
+
+LogicalResult LayerOp::verifyRegions() {
+  // layer C1
+  auto yield = dyn_cast<YieldOp>(getBody()->back());
+  if (!yield || !getRoot() || yield.getValue().getDefiningOp() != getRoot() ||
+      yield.getValue().getType() != getType())
+    return refuse(*this, "a layer must yield its last op");
+  for (Operation &op : llvm::drop_begin(getBody()->without_terminator()))
+    if (!isElementwise(&op))
+      return refuse(&op, "only the first op of a layer may be other than elementwise");
+  return success();
+}
+
+} // namespace qc::graph

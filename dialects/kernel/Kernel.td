@@ -1,0 +1,242 @@
+include "dialects/Attributes.td"
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Kernel_Dialect : Dialect {
+  let name = "kernel";
+  let cppNamespace = "::qc::kernel";
+  let summary = "Buffers, launches and the vector ops that `arith` would lose";
+  let description = [{
+    A kernel is a function of `scf` loops, `arith` and `math` on indices and vectors, and these ops.
+    A vector is one register of `i32` or `f32` lanes: narrower integers widen when loaded and
+    saturate when stored. Each op on vectors is one helper in `runtime-stub/`.
+  }];
+  let useDefaultTypePrinterParser = 1;
+}
+
+def Kernel_PointerType : TypeDef<Kernel_Dialect, "Pointer"> {
+  let mnemonic = "ptr";
+  let summary = "pointer";
+  let parameters = (ins "::mlir::Type":$elementType);
+  let assemblyFormat = "`<` $elementType `>`";
+  let genVerifyDecl = 1;
+}
+
+def Kernel_Words : FixedVectorOfRankAndType<[1], [I32]>;
+def Kernel_Floats : FixedVectorOfRankAndType<[1], [F32]>;
+def Kernel_Vector : FixedVectorOfRankAndType<[1], [I32, F32]>;
+// For each lane, the factors that one dot instruction multiplies and sums.
+def Kernel_Factors : FixedVectorOfRankAndType<[2], [I8, UI8, I16]>;
+
+class Kernel_Op<string mnemonic, list<Trait> traits = []> : Op<Kernel_Dialect, mnemonic, traits> {
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+}
+
+class Kernel_LaneOp<string mnemonic, list<Trait> traits = []>
+    : Kernel_Op<mnemonic, traits # [Pure, SameOperandsAndResultType]> {
+  let assemblyFormat = "operands attr-dict `:` type($result)";
+}
+
+defvar Reads = MemoryEffects<[MemRead]>;
+defvar Writes = MemoryEffects<[MemWrite]>;
+defvar ReadsAndWrites = MemoryEffects<[MemRead, MemWrite]>;
+
+//===--- The model function ---===//
+
+def Kernel_BufferOp : Kernel_Op<"buffer", [MemoryEffects<[MemAlloc]>]> {
+  let summary = "A part of the arena, live from its first launch to its last";
+  let description = [{
+    `plan-memory` chooses the offset.
+
+    - C1: the size is positive, and the offset is not negative.
+  }];
+  let arguments = (ins IntAttr:$bytes, OptionalAttr<IntAttr>:$offset);
+  let results = (outs Kernel_PointerType:$result);
+  let assemblyFormat = "$bytes (`at` $offset^)? attr-dict `:` qualified(type($result))";
+  let hasVerifier = 1;
+}
+
+def Kernel_WeightsOp : Kernel_Op<"weights", [Pure]> {
+  let summary = "Read-only data, laid out as its kernel reads it";
+  let description = [{
+    A whole vector may be loaded from any element on.
+
+    - C1: the pointer has the elements' type.
+  }];
+  let arguments = (ins ElementsAttr:$value);
+  let results = (outs Kernel_PointerType:$result);
+  let assemblyFormat = "$value attr-dict `->` qualified(type($result))";
+  let hasVerifier = 1;
+}
+
+def Kernel_LaunchOp : Kernel_Op<"launch", [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "Runs one layer";
+  let description = [{
+    A kernel's job is `work` independent items. It takes the first operand as its output, then the
+    others, then the range of items to do. `summary` and `method` tell a person what it computes
+    and how.
+
+    - C1: the kernel exists and takes these operands and two indices.
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<Kernel_PointerType>:$pointers,
+                       IntAttr:$work, IntAttr:$output_bytes, StrAttr:$summary, StrAttr:$method);
+  let assemblyFormat = "$kernel `(` $pointers `)` attr-dict `:` qualified(type($pointers))";
+}
+
+//===--- Memory ---===//
+
+def Kernel_OffsetOp : Kernel_Op<"offset", [Pure, AllTypesMatch<["base", "result"]>]> {
+  let summary = "A pointer moved by a number of elements";
+  let arguments = (ins Kernel_PointerType:$base, Index:$elements);
+  let results = (outs Kernel_PointerType:$result);
+  let assemblyFormat = "$base `,` $elements attr-dict `:` qualified(type($base))";
+}
+
+def Kernel_LoadOp : Kernel_Op<"load", [Reads]> {
+  let summary = "Reads `count` elements into the first lanes; the other lanes hold any value";
+  let description = [{
+    - C1: `count` fits the vector, and floats load as floats and integers as integers.
+  }];
+  let arguments = (ins Kernel_PointerType:$from, IntAttr:$count);
+  let results = (outs Kernel_Vector:$result);
+  let hasVerifier = 1;
+}
+
+def Kernel_BroadcastOp : Kernel_Op<"broadcast", [Reads]> {
+  let summary = "Reads one element into every lane";
+  let description = [{
+    - C1: floats load as floats and integers as integers.
+  }];
+  let arguments = (ins Kernel_PointerType:$from);
+  let results = (outs Kernel_Vector:$result);
+  let hasVerifier = 1;
+}
+
+def Kernel_StoreOp : Kernel_Op<"store", [Writes]> {
+  let summary = "Writes the first `count` lanes, which the type must hold";
+  let description = [{
+    - C1: as for `load`.
+  }];
+  let arguments = (ins Kernel_PointerType:$to, Kernel_Vector:$value, IntAttr:$count);
+  let hasVerifier = 1;
+}
+
+def Kernel_NarrowOp : Kernel_Op<"narrow", [Writes]> {
+  let summary = "Writes `clamp(lane + zero_point, min, max)` as bytes, for `count` lanes";
+  let description = [{
+    Several vectors share one saturating pack, and the clamp then costs one instruction for all.
+
+    - C1: the pointer is to bytes, and `count` ends in the last of 1 to 4 vectors.
+  }];
+  let arguments = (ins Kernel_PointerType:$to, Variadic<Kernel_Words>:$values, IntAttr:$count,
+                       IntAttr:$zero_point, IntAttr:$min, IntAttr:$max);
+  let hasVerifier = 1;
+}
+
+def Kernel_FillOp : Kernel_Op<"fill", [Writes]> {
+  let summary = "Writes `count` copies of a number";
+  let arguments = (ins Kernel_PointerType:$to, Index:$count, RealAttr:$value);
+}
+
+def Kernel_CopyOp : Kernel_Op<"copy", [ReadsAndWrites, AllTypesMatch<["to", "from"]>]> {
+  let summary = "Copies `count` elements";
+  let arguments = (ins Kernel_PointerType:$to, Kernel_PointerType:$from, Index:$count);
+}
+
+def Kernel_StageOp : Kernel_Op<"stage", [ReadsAndWrites]> {
+  let summary = "Converts bytes to the type that the dot instruction takes";
+  let description = [{
+    Writes `rows[r][i]` to `to[i * rows.size() + r]` for `i < count`. Between `i8` and `ui8`, each
+    value moves by 128.
+
+    - C1: there is at least one row, and the rows are bytes of one type.
+  }];
+  let arguments = (ins Kernel_PointerType:$to, Index:$count, Variadic<Kernel_PointerType>:$rows);
+  let hasVerifier = 1;
+}
+
+//===--- The dot tile ---===//
+
+def Kernel_LoadWeightsOp : Kernel_Op<"load_weights", [Reads]> {
+  let summary = "Reads packed `i8` weights for every lane";
+  let arguments = (ins Kernel_PointerType:$from);
+  let results = (outs Kernel_Factors:$result);
+}
+
+def Kernel_LoadInputsOp : Kernel_Op<"load_inputs", [Reads]> {
+  let summary = "Reads staged inputs for every lane";
+  let arguments = (ins Kernel_PointerType:$from);
+  let results = (outs Kernel_Factors:$result);
+}
+
+def Kernel_BroadcastInputsOp : Kernel_Op<"broadcast_inputs", [Reads]> {
+  let summary = "Reads one lane's staged inputs into every lane";
+  let arguments = (ins Kernel_PointerType:$from);
+  let results = (outs Kernel_Factors:$result);
+}
+
+def Kernel_DotOp : Kernel_Op<"dot", [Pure, AllTypesMatch<["sum", "result"]>]> {
+  let summary = "Adds to each lane the exact sum of its inputs times its weights";
+  let description = [{
+    - C1: the inputs and weights have one shape, with a row for each lane of the sum.
+  }];
+  let arguments = (ins Kernel_Words:$sum, Kernel_Factors:$inputs, Kernel_Factors:$weights);
+  let results = (outs Kernel_Words:$result);
+  let hasVerifier = 1;
+}
+
+//===--- Arithmetic ---===//
+
+def Kernel_MulHighOp : Kernel_LaneOp<"mul_high"> {
+  let summary = "`(lhs * rhs + 2^30) >> shift`, with a 64-bit product";
+  let description = [{
+    - C1: the shift is 31 or 32.
+  }];
+  let arguments = (ins Kernel_Words:$lhs, Kernel_Words:$rhs, IntAttr:$shift);
+  let results = (outs Kernel_Words:$result);
+  let hasVerifier = 1;
+}
+
+def Kernel_MaxOp : Kernel_LaneOp<"max"> {
+  let summary = "`lhs > rhs ? lhs : rhs`, so that operand order decides what NaN does";
+  let arguments = (ins Kernel_Vector:$lhs, Kernel_Vector:$rhs);
+  let results = (outs Kernel_Vector:$result);
+}
+
+def Kernel_MinOp : Kernel_LaneOp<"min"> {
+  let summary = "`lhs < rhs ? lhs : rhs`";
+  let arguments = (ins Kernel_Vector:$lhs, Kernel_Vector:$rhs);
+  let results = (outs Kernel_Vector:$result);
+}
+
+def Kernel_RoundOp : Kernel_Op<"round", [Pure, SameOperandsAndResultShape]> {
+  let summary = "The nearest integer, ties to even, of a float that `i32` can hold";
+  let arguments = (ins Kernel_Floats:$input);
+  let results = (outs Kernel_Words:$result);
+}
+
+def Kernel_LookupOp : Kernel_Op<"lookup", [Reads, AllTypesMatch<["index", "result"]>]> {
+  let summary = "`table[index & 255]`, from a table of bytes or `i32`";
+  let arguments = (ins Kernel_PointerType:$table, Kernel_Words:$index);
+  let results = (outs Kernel_Words:$result);
+}
+
+def Kernel_KeepOp : Kernel_LaneOp<"keep"> {
+  let summary = "The first `count` lanes of `value`, and `rest` in the others";
+  let arguments = (ins Kernel_Vector:$value, Kernel_Vector:$rest, IntAttr:$count);
+  let results = (outs Kernel_Vector:$result);
+}
+
+def Kernel_SumLanesOp : Kernel_LaneOp<"sum_lanes"> {
+  let summary = "The sum of all lanes, in every lane";
+  let arguments = (ins Kernel_Vector:$input);
+  let results = (outs Kernel_Vector:$result);
+}
+
+def Kernel_MaxLanesOp : Kernel_LaneOp<"max_lanes"> {
+  let summary = "The maximum of all lanes, in every lane";
+  let arguments = (ins Kernel_Vector:$input);
+  let results = (outs Kernel_Vector:$result);
+}
