@@ -1,0 +1,182 @@
+#include "compiler/interpreter/Evaluate.h"
+
+#include <gemmlowp/fixedpoint/fixedpoint.h>
+#include <llvm/ADT/TypeSwitch.h>
+
+#include <bit>
+#include <cmath>
+
+using namespace mlir;
+using namespace qc::graph;
+
+namespace qc::interpreter {
+namespace {
+
+/// A place in a window that is not padding.
+struct Tap {
+  int64_t inputPixel;
+  int64_t windowPixel;
+};
+
+/// Calls `body` for each output pixel, in order, with the taps of its window.
+void forEachWindow(const Window &window, function_ref<void(ArrayRef<Tap>)> body) {
+  WindowAxis rows = window.rows(), columns = window.columns();
+  Shape outputs = {elementCount(window.batch), rows.output(), columns.output()}, at(3);
+  do {
+    SmallVector<Tap> taps;
+    for (int64_t i = 0; i < rows.size; ++i)
+      for (int64_t j = 0; j < columns.size; ++j) {
+        int64_t y = at[1] * rows.stride + i * rows.dilation - rows.before;
+        int64_t x = at[2] * columns.stride + j * columns.dilation - columns.before;
+        if (0 <= y && y < rows.input && 0 <= x && x < columns.input)
+          taps.push_back({(at[0] * rows.input + y) * columns.input + x, i * columns.size + j});
+      }
+    body(taps);
+  } while (advance(at, outputs));
+}
+
+template <typename T>
+std::vector<T> elementsOf(const Tensor &tensor, double zeroPoint = 0) {
+  std::vector<T> elements(tensor.size());
+  for (auto [i, element] : llvm::enumerate(elements))
+    element = static_cast<T>(tensor[static_cast<int64_t>(i)] - zeroPoint);
+  return elements;
+}
+
+/// Sums of integers are exact in a double, and wrap when they are stored.
+double wrapped(double sum, DType type) {
+  return type == DType::I32 ? static_cast<int32_t>(static_cast<int64_t>(sum)) : sum;
+}
+
+template <typename Factor, typename Sum>
+Tensor conv(ConvOp op, const Tensor &inputTensor, const Tensor &weightTensor) {
+  auto input = elementsOf<Factor>(inputTensor, static_cast<double>(op.getInputZeroPoint()));
+  auto weights = elementsOf<Factor>(weightTensor);
+  Window window = op.getWindow();
+  int64_t filters = weightTensor.shape().front(), depth = weightTensor.shape().back();
+  int64_t filterSize = weightTensor.size() / filters, filtersPerGroup = filters / op.getGroups();
+  Tensor result(dtypeOf(op), shapeOf(op));
+  int64_t next = 0;
+  forEachWindow(window, [&](ArrayRef<Tap> taps) {
+    for (int64_t filter = 0; filter < filters; ++filter) {
+      Sum sum = 0;
+      for (Tap tap : taps) {
+        const Factor *x =
+            &input[tap.inputPixel * window.channels + filter / filtersPerGroup * depth];
+        const Factor *w = &weights[filter * filterSize + tap.windowPixel * depth];
+        for (int64_t c = 0; c < depth; ++c)
+          sum += x[c] * w[c];
+      }
+      result.set(next++, wrapped(sum, result.type()));
+    }
+  });
+  return result;
+}
+
+double startOf(Reduction kind, DType type) {
+  return kind == Reduction::Sum ? 0 : facts(type).lowest;
+}
+
+double accumulate(Reduction kind, double total, double value) {
+  if (kind == Reduction::Sum)
+    return total + value;
+  return total > value ? total : value;
+}
+
+Tensor pool(PoolOp op, const Tensor &input) {
+  Window window = op.getWindow();
+  Tensor result(dtypeOf(op), shapeOf(op));
+  int64_t next = 0;
+  forEachWindow(window, [&, kind = op.getKind()](ArrayRef<Tap> taps) {
+    for (int64_t channel = 0; channel < window.channels; ++channel) {
+      double total = startOf(kind, input.type());
+      for (Tap tap : taps) {
+        total = accumulate(kind, total, input[tap.inputPixel * window.channels + channel]);
+        total = result.type() == DType::F32 ? static_cast<float>(total) : total;
+      }
+      result.set(next++, wrapped(total, result.type()));
+    }
+  });
+  return result;
+}
+
+Tensor reduce(ReduceOp op, const Tensor &input) {
+  Shape strides = rowMajorStrides(shapeOf(op)), index(input.rank());
+  for (int64_t axis : op.getAxes())
+    strides[axis] = 0;
+  Reduction kind = op.getKind();
+  std::vector<double> totals(sizeOf(op), startOf(kind, input.type()));
+  int64_t from = 0;
+  do {
+    int64_t to = 0;
+    for (auto [position, stride] : llvm::zip_equal(index, strides))
+      to += position * stride;
+    totals[to] = accumulate(kind, totals[to], input[from++]);
+  } while (advance(index, input.shape()));
+  DType type = dtypeOf(op);
+  return Tensor::generate(type, shapeOf(op), [&](int64_t i) { return wrapped(totals[i], type); });
+}
+
+/// `normalize` rewrites one row in place, whose elements come less the row's maximum.
+Tensor mapRows(const Tensor &input, DType type,
+               function_ref<void(MutableArrayRef<double>)> normalize) {
+  std::vector<double> elements = elementsOf<double>(input);
+  size_t width = input.shape().back();
+  for (size_t start = 0; start < elements.size(); start += width) {
+    MutableArrayRef<double> row(&elements[start], width);
+    double peak = *llvm::max_element(row);
+    for (double &x : row)
+      x -= peak;
+    normalize(row);
+  }
+  return Tensor::generate(type, input.shape(), [&](int64_t i) { return elements[i]; });
+}
+
+Tensor softmax(SoftmaxOp op, const Tensor &input) {
+  return mapRows(input, DType::F32, [log = op.getLog()](MutableArrayRef<double> row) {
+    double sum = 0;
+    for (double x : row)
+      sum += std::exp(x);
+    for (double &x : row)
+      x = log ? x - std::log(sum) : std::exp(x) / sum;
+  });
+}
+
+Tensor fixedSoftmax(FixedSoftmaxOp op, const Tensor &input) {
+  using Fraction = gemmlowp::FixedPoint<int32_t, 0>;
+  constexpr int sumIntegerBits = 12;
+  auto exponential = [table = op.getExponentials()](double x) {
+    return Fraction::FromRaw(table[static_cast<size_t>(-x)]);
+  };
+  double lowest = facts(dtypeOf(op)).lowest;
+  return mapRows(input, dtypeOf(op), [&](MutableArrayRef<double> row) {
+    uint32_t sum = 0;
+    for (double x : row)
+      sum += gemmlowp::RoundingDivideByPOT(exponential(x).raw(), sumIntegerBits);
+    int zeros = std::countl_zero(sum), shift = sumIntegerBits - zeros + 23;
+    Fraction inverse = gemmlowp::one_over_one_plus_x_for_x_in_0_1(
+        Fraction::FromRaw(static_cast<int32_t>((sum << zeros) - (1U << 31))));
+    for (double &x : row) {
+      // TFLite Micro aborts past 31 bits, where every share is under half a step.
+      int32_t share =
+          shift > 31 ? 0 : gemmlowp::RoundingDivideByPOT((inverse * exponential(x)).raw(), shift);
+      x = lowest + std::min(share, 255);
+    }
+  });
+}
+
+} // namespace
+
+Tensor evaluateReduction(Operation *op, ArrayRef<Tensor> operands) {
+  return TypeSwitch<Operation *, Tensor>(op)
+      .Case([&](ConvOp op) {
+        return isFloat(op) ? conv<float, float>(op, operands[0], operands[1])
+                           : conv<int16_t, uint32_t>(op, operands[0], operands[1]);
+      })
+      .Case([&](PoolOp op) { return pool(op, operands[0]); })
+      .Case([&](ReduceOp op) { return reduce(op, operands[0]); })
+      .Case([&](SoftmaxOp op) { return softmax(op, operands[0]); })
+      .Case([&](FixedSoftmaxOp op) { return fixedSoftmax(op, operands[0]); });
+}
+
+} // namespace qc::interpreter

@@ -1,0 +1,132 @@
+#include "codegen/kernels/Kernels.h"
+#include "dialects/graph/Summary.h"
+#include "passes/Passes.h"
+#include "passes/Rewriting.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+
+using namespace mlir;
+using namespace qc::graph;
+
+namespace qc {
+
+#define GEN_PASS_DEF_BUILDKERNELS
+#include "passes/Passes.h.inc"
+
+namespace {
+
+/// What the graph allows and no kernel does.
+LogicalResult checkBuildable(Operation *op) {
+  if (auto conv = dyn_cast<ConvOp>(op); conv && !isConstant(conv.getWeights()))
+    return emitError(op->getLoc(), "the weights must be constant, not computed at run time");
+  if (auto reduce = dyn_cast<ReduceOp>(op); reduce && !areAdjacent(reduce.getAxes()))
+    return emitError(op->getLoc(), "the axes must be adjacent; run sink-layout-changes first");
+  auto isExactInFloat = [](auto op) { return op.getMax() - op.getMin() <= 1 << 24; };
+  if (!TypeSwitch<Operation *, bool>(op)
+           .Case<QuantizeOp, RequantizeOp>(isExactInFloat)
+           .Default(true))
+    return emitError(op->getLoc(), "activations cannot be quantized to more than 24 bits");
+  return success();
+}
+
+std::string buildKernel(codegen::KernelBuilder &b, LayerOp layer) {
+  if (!layer.getAnchor())
+    return codegen::buildMap(b, layer);
+  return TypeSwitch<Operation *, std::string>(layer.getAnchor())
+      .Case([&](ConvOp op) { return codegen::buildConv(b, layer, op); })
+      .Case([&](PoolOp op) { return codegen::buildPool(b, layer, op); })
+      .Case([&](ReduceOp op) { return codegen::buildReduce(b, layer, op); })
+      .Case([&](SoftmaxOp op) { return codegen::buildSoftmax(b, layer, op); })
+      .Case([&](FixedSoftmaxOp op) { return codegen::buildFixedSoftmax(b, layer, op); })
+      .Default([&](Operation *movement) { return codegen::buildCopy(b, movement); });
+}
+
+/// Builds the model function on pointers, in front of the one on tensors.
+class ModelBuilder {
+public:
+  ModelBuilder(const Target &target, func::FuncOp graph) : target(target), builder(graph) {
+    ValueRange results = graph.front().getTerminator()->getOperands();
+    SmallVector<Value> tensors(graph.getArguments());
+    llvm::append_range(tensors, llvm::map_range(results, skipReshapes));
+    auto types =
+        llvm::map_to_vector(tensors, [&](Value tensor) { return pointerType(dtypeOf(tensor)); });
+    model = func::FuncOp::create(builder, graph.getLoc(), graph.getName(),
+                                 builder.getFunctionType(types, {}));
+    builder.setInsertionPointToEnd(model.addEntryBlock());
+    builder.setInsertionPoint(func::ReturnOp::create(builder, graph.getLoc()));
+    for (auto [index, tensor] : llvm::enumerate(tensors)) {
+      pointers[tensor] = model.getArgument(index);
+      if (index >= graph.getNumArguments())
+        model.setArgAttr(index, kernel::writtenAttribute, builder.getUnitAttr());
+    }
+  }
+
+  void add(LayerOp layer) {
+    codegen::KernelBuilder b(target, layer, layerKind(layer) + "_" + std::to_string(layers++));
+    std::string method = buildKernel(b, layer);
+    OpBuilder(model).insert(b.function());
+    SmallVector<Value> operands;
+    for (auto [binding, type] : llvm::zip(b.bindings(), b.function().getArgumentTypes()))
+      operands.push_back(std::visit([&](auto &bound) { return pointerTo(bound, type); }, binding));
+    kernel::LaunchOp::create(builder, layer.getLoc(), b.function().getName(), operands, b.work(),
+                             bytesOf(layer), layerSummary(layer), method);
+  }
+
+private:
+  Type pointerType(DType type) { return kernel::pointerTo(builder.getContext(), type); }
+
+  Value pointerTo(codegen::Scratch scratch, Type type) {
+    return kernel::BufferOp::create(builder, builder.getUnknownLoc(), type, scratch.bytes,
+                                    IntegerAttr());
+  }
+
+  Value pointerTo(const Tensor &data, Type type) {
+    return kernel::WeightsOp::create(
+        builder, builder.getUnknownLoc(), type,
+        toAttribute(builder.getContext(), data.reshaped({data.size()})));
+  }
+
+  Value pointerTo(Value tensor, Type type) {
+    tensor = skipReshapes(tensor);
+    Value &pointer = pointers[tensor];
+    if (!pointer)
+      pointer = isConstant(tensor) ? pointerTo(constantOf(tensor), type)
+                                   : pointerTo(codegen::Scratch{bytesOf(tensor)}, type);
+    return pointer;
+  }
+
+  const Target &target;
+  OpBuilder builder;
+  func::FuncOp model;
+  DenseMap<Value, Value> pointers;
+  int layers = 0;
+};
+
+struct BuildKernels : impl::BuildKernelsBase<BuildKernels> {
+  using Base::Base;
+
+  LogicalResult build() {
+    const Target *target = findTarget(targetName);
+    func::FuncOp graph = modelFunction(getOperation());
+    if (!target || !graph)
+      return getOperation().emitError("build-kernels needs a known target and a model function");
+    for (Operation &op : graph.front().without_terminator())
+      if (!isa<ConstantOp, ReshapeOp, LayerOp>(op))
+        return op.emitError("this op is in no layer; run fuse-layers first");
+    if (graph.walk([](Operation *op) { return WalkResult(checkBuildable(op)); }).wasInterrupted())
+      return failure();
+    ModelBuilder model(*target, graph);
+    for (auto layer : graph.getOps<LayerOp>())
+      model.add(layer);
+    graph.erase();
+    return success();
+  }
+
+  void runOnOperation() override {
+    if (failed(build()))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace qc

@@ -1,0 +1,76 @@
+#include "passes/IntegerForm.h"
+
+#include "passes/Rewriting.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+using namespace mlir;
+using namespace qc::graph;
+
+namespace qc {
+namespace {
+
+std::string whyNotBytes(Value value) {
+  auto dequantize = value.getDefiningOp<DequantizeOp>();
+  if (!dequantize)
+    return "its input is not quantized";
+  if (!isByte(dequantize.getInput()))
+    return fmt::format("its input is stored as {}, and integer kernels take 8 bits",
+                       facts(dtypeOf(dequantize.getInput())).name.data());
+  if (!isPerTensor(dequantize))
+    return "its input has more than one scale";
+  if (!facts(dtypeOf(dequantize.getInput())).holds(static_cast<double>(zeroPointOf(dequantize))))
+    return "its input's zero point lies outside its type";
+  return "";
+}
+
+constexpr llvm::StringLiteral mayOverflow = "its sum could overflow 32 bits";
+
+std::string whyNotIntegerWeights(ConvOp conv) {
+  auto dequantize = conv.getWeights().getDefiningOp<DequantizeOp>();
+  if (!dequantize || !isConstant(dequantize.getInput()))
+    return "its weights are not quantized";
+  Value scale = dequantize.getScale();
+  if (rankOf(scale) > 0 && sizeOf(scale) != shapeOf(scale).front())
+    return "its weights' scales vary along another axis than the output channels";
+  Tensor weights = centredWeights(dequantize);
+  int64_t size = weights.size(), filterSize = size / weights.shape().front();
+  for (int64_t start = 0; start < size; start += filterSize) {
+    double magnitude = 0;
+    for (int64_t i = start; i < start + filterSize; ++i) {
+      double weight = weights[i];
+      if (weight < INT8_MIN || weight > INT8_MAX)
+        return "its weights, less their zero point, do not fit int8";
+      magnitude += std::abs(weight);
+    }
+    if (magnitude * UINT8_MAX > INT32_MAX)
+      return mayOverflow.str();
+  }
+  return "";
+}
+
+} // namespace
+
+Tensor centredWeights(DequantizeOp weights) {
+  Tensor stored = constantOf(weights.getInput()), zeroPoints = constantOf(weights.getZeroPoint());
+  if (zeroPoints.all([](double zeroPoint) { return zeroPoint == 0; }))
+    return stored;
+  return combine(DType::F64, stored, zeroPoints, std::minus<>());
+}
+
+std::string whyNotInteger(Operation *op) {
+  if (std::string reason = whyNotBytes(op->getOperand(0)); !reason.empty())
+    return reason;
+  if (auto conv = dyn_cast<ConvOp>(op))
+    return whyNotIntegerWeights(conv);
+  if (auto product = dyn_cast<BinaryOp>(op))
+    return whyNotBytes(product.getRhs());
+  auto pool = dyn_cast<PoolOp>(op);
+  int64_t terms =
+      pool ? elementCount(pool.getSizes()) : sizeOf(op->getOperand(0)) / sizeOf(op->getResult(0));
+  return terms > INT32_MAX / UINT8_MAX ? mayOverflow.str() : "";
+}
+
+} // namespace qc

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "dialects/graph/Graph.h"
+
+namespace qc {
+
+/// Why a float conv, sum or product cannot run on the integers behind its operands, in words for
+/// the user. Empty if it can.
+std::string whyNotInteger(mlir::Operation *op);
+
+/// A conv's dequantized constant weights less their zero points.
+Tensor centredWeights(graph::DequantizeOp weights);
+
+} // namespace qc

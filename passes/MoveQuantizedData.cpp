@@ -1,0 +1,90 @@
+#include "compiler/interpreter/Evaluate.h"
+#include "passes/Passes.h"
+#include "passes/Rewriting.h"
+
+using namespace mlir;
+using namespace qc::graph;
+
+namespace qc {
+
+#define GEN_PASS_DEF_MOVEQUANTIZEDDATA
+#include "passes/Passes.h.inc"
+
+namespace {
+
+/// `op` on operands of another element type, in which a pad has `padValue`.
+Value retype(PatternRewriter &rewriter, Operation *op, ValueRange operands, double padValue) {
+  Value moved =
+      recreate(rewriter, op, operands, withType(op->getResult(0), dtypeOf(operands.front())));
+  if (auto pad = moved.getDefiningOp<PadOp>())
+    pad.setValue(padValue);
+  return moved;
+}
+
+bool haveEqualParameters(DequantizeOp lhs, DequantizeOp rhs) {
+  return dtypeOf(lhs.getInput()) == dtypeOf(rhs.getInput()) &&
+         splatOf(lhs.getScale()) == splatOf(rhs.getScale()) && zeroPointOf(lhs) == zeroPointOf(rhs);
+}
+
+template <typename Op>
+LogicalResult sinkDequantize(Op op, PatternRewriter &rewriter) {
+  if constexpr (llvm::is_one_of<Op, PoolOp, ReduceOp>::value)
+    if (op.getKind() != Reduction::Max)
+      return rewriter.notifyMatchFailure(op, "a sum does not keep its input's scale");
+  auto first = op->getOperand(0).template getDefiningOp<DequantizeOp>();
+  SmallVector<Value> integers;
+  for (Value operand : op->getOperands()) {
+    auto dequantize = operand.getDefiningOp<DequantizeOp>();
+    if (!dequantize || !isPerTensor(dequantize) || !haveEqualParameters(dequantize, first))
+      return rewriter.notifyMatchFailure(op, "the inputs do not share one scale and zero point");
+    integers.push_back(dequantize.getInput());
+  }
+  auto zeroPoint = static_cast<double>(zeroPointOf(first));
+  if constexpr (std::is_same_v<Op, PadOp>)
+    if (op.getValue() != 0 || !facts(dtypeOf(first.getInput())).holds(zeroPoint))
+      return rewriter.notifyMatchFailure(op, "no integer stands for the pad value");
+  Value moved = retype(rewriter, op, integers, zeroPoint);
+  rewriter.replaceOp(
+      op, recreate(rewriter, first, {moved, first.getScale(), first.getZeroPoint()}, op.getType()));
+  return success();
+}
+
+/// Weights have a scale for each channel, and these move with their axis.
+LogicalResult sinkPerAxisDequantize(TransposeOp op, PatternRewriter &rewriter) {
+  auto dequantize = op.getInput().getDefiningOp<DequantizeOp>();
+  if (!dequantize)
+    return rewriter.notifyMatchFailure(op, "the input is not dequantized");
+  auto operands = llvm::map_to_vector(dequantize.getOperands(), [&](Value operand) {
+    return makeTranspose(rewriter, op.getLoc(), operand, op.getPermutation());
+  });
+  rewriter.replaceOp(op, recreate(rewriter, dequantize, operands, op.getType()));
+  return success();
+}
+
+LogicalResult hoistQuantize(QuantizeOp op, PatternRewriter &rewriter) {
+  Operation *movement = op.getInput().getDefiningOp();
+  if (!isMovement(movement) || isa<SliceOp>(movement) || !movement->hasOneUse() || !isPerTensor(op))
+    return rewriter.notifyMatchFailure(op, "quantizing earlier would not save work");
+  double padValue = 0;
+  if (auto pad = dyn_cast<PadOp>(movement))
+    padValue = evaluate(op, {Tensor::scalar(DType::F32, pad.getValue()), constantOf(op.getScale()),
+                             constantOf(op.getZeroPoint())})[0];
+  auto integers = llvm::map_to_vector(movement->getOperands(), [&](Value operand) {
+    return recreate(rewriter, op, {operand, op.getScale(), op.getZeroPoint()},
+                    withType(operand, dtypeOf(op)));
+  });
+  rewriter.replaceOp(op, retype(rewriter, movement, integers, padValue));
+  return success();
+}
+
+struct MoveQuantizedData : impl::MoveQuantizedDataBase<MoveQuantizedData> {
+  void runOnOperation() override {
+    if (failed(rewrite(getOperation(), sinkDequantize<ReshapeOp>, sinkDequantize<SliceOp>,
+                       sinkDequantize<PadOp>, sinkDequantize<ConcatOp>, sinkDequantize<PoolOp>,
+                       sinkDequantize<ReduceOp>, sinkPerAxisDequantize, hoistQuantize)))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace qc

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "dialects/graph/Graph.h"
+
+#include <mlir/IR/PatternMatch.h>
+#include <mlir/Transforms/GreedyPatternRewriteDriver.h>
+
+namespace qc {
+
+/// Applies patterns, given as functions, until none matches. Dead ops go too.
+template <typename... Ops>
+mlir::LogicalResult rewrite(mlir::func::FuncOp function,
+                            mlir::LogicalResult (*...functions)(Ops, mlir::PatternRewriter &)) {
+  mlir::RewritePatternSet patterns(function.getContext());
+  (patterns.add(functions), ...);
+  return mlir::applyPatternsGreedily(function, std::move(patterns),
+                                     mlir::GreedyRewriteConfig().setUseTopDownTraversal());
+}
+
+inline void eraseDeadOps(mlir::func::FuncOp function) {
+  for (mlir::Operation &op : llvm::make_early_inc_range(llvm::reverse(function.front())))
+    if (mlir::isOpTriviallyDead(&op))
+      op.erase();
+}
+
+/// A copy of `op` with other operands and another result type.
+inline mlir::Value recreate(mlir::OpBuilder &builder, mlir::Operation *op,
+                            mlir::ValueRange operands, mlir::Type type) {
+  mlir::Operation *copy = builder.clone(*op);
+  copy->setOperands(operands);
+  copy->getResult(0).setType(type);
+  return copy->getResult(0);
+}
+
+/// Whether a quantize or dequantize has one scale and one zero point.
+template <typename Op>
+bool isPerTensor(Op op) {
+  return rankOf(op.getScale()) == 0 && rankOf(op.getZeroPoint()) == 0;
+}
+
+inline int64_t zeroPointOf(graph::DequantizeOp op) {
+  return static_cast<int64_t>(graph::constantOf(op.getZeroPoint())[0]);
+}
+
+} // namespace qc
