@@ -1,0 +1,193 @@
+#include "codegen/c/Spelling.h"
+
+#include "support/Error.h"
+
+#include <llvm/ADT/StringMap.h>
+#include <llvm/ADT/TypeSwitch.h>
+#include <mlir/Dialect/Arith/IR/Arith.h>
+
+using namespace mlir;
+
+namespace qc::c {
+namespace {
+
+std::string suffix(DType type) {
+  return fmt::format("{}{}", facts(type).kind, 8 * facts(type).bytes);
+}
+
+Expression call(StringRef helper, ArrayRef<Expression> operands, ArrayRef<int64_t> numbers = {}) {
+  auto arguments = llvm::map_to_vector(operands, [](const Expression &e) { return e.text; });
+  for (int64_t number : numbers)
+    arguments.push_back(std::to_string(number));
+  return {fmt::format("qc_{}({})", helper, fmt::join(arguments, ", "))};
+}
+
+std::string enclosed(const Expression &expression, bool needed) {
+  return needed ? "(" + expression.text + ")" : expression.text;
+}
+
+Expression infix(ArrayRef<Expression> operands, StringRef symbol, Binding binding) {
+  bool regroups = symbol == "+" && operands[1].binding == Binding::Sum;
+  return {fmt::format("{} {} {}", enclosed(operands[0], operands[0].binding < binding), symbol,
+                      enclosed(operands[1], operands[1].binding <= binding && !regroups)),
+          binding};
+}
+
+Expression spellConstant(arith::ConstantOp op) {
+  if (auto index = dyn_cast<IntegerAttr>(op.getValue()))
+    return {std::to_string(index.getInt())};
+  Tensor lanes = toTensor(cast<ElementsAttr>(op.getValue()));
+  return call("splat_" + suffix(lanes.type()), {{literal(lanes.type(), lanes[0])}});
+}
+
+Expression spellComparison(arith::CmpIOp op, ArrayRef<Expression> operands) {
+  // In the order of CmpIPredicate.
+  constexpr StringLiteral symbols[] = {"==", "!=", "<", "<=", ">", ">=", "<", "<=", ">", ">="};
+  Expression lhs = operands[0];
+  if (op.getPredicate() >= arith::CmpIPredicate::ult)
+    lhs = {"(size_t)" + enclosed(lhs, lhs.binding != Binding::Atom)};
+  return infix({lhs, operands[1]}, symbols[static_cast<size_t>(op.getPredicate())],
+               Binding::Comparison);
+}
+
+Expression spellIndexArithmetic(Operation *op, ArrayRef<Expression> operands) {
+  return TypeSwitch<Operation *, Expression>(op)
+      .Case([&](arith::AddIOp) { return infix(operands, "+", Binding::Sum); })
+      .Case([&](arith::SubIOp) { return infix(operands, "-", Binding::Sum); })
+      .Case([&](arith::MulIOp) { return infix(operands, "*", Binding::Product); })
+      .Case([&](arith::DivSIOp) { return infix(operands, "/", Binding::Product); })
+      .Case([&](arith::RemSIOp) { return infix(operands, "%", Binding::Product); })
+      .Case([&](arith::MinSIOp) { return call("min_index", operands); })
+      .Case([&](arith::MaxSIOp) { return call("max_index", operands); });
+}
+
+/// The helpers whose name alone differs; `{}` stands for the type of the result's lanes.
+Expression spellVectorArithmetic(Operation *op, ArrayRef<Expression> operands) {
+  static const llvm::StringMap<StringRef> helpers = {
+      {"arith.addi", "add_{}"},
+      {"arith.addf", "add_{}"},
+      {"arith.subi", "sub_{}"},
+      {"arith.subf", "sub_{}"},
+      {"arith.muli", "mul_{}"},
+      {"arith.mulf", "mul_{}"},
+      {"arith.divf", "div_{}"},
+      {"arith.andi", "and"},
+      {"arith.shli", "shift_left"},
+      {"arith.shrsi", "shift_right"},
+      {"arith.shrui", "shift_right_unsigned"},
+      {"arith.sitofp", "to_float"},
+      {"arith.fptosi", "truncate"},
+      {"math.copysign", "copy_sign"},
+      {"math.ctlz", "leading_zeros"},
+      {"math.erf", "erf"},
+      {"math.exp", "exp"},
+      {"math.log", "log"},
+      {"math.tanh", "tanh"},
+      {"kernel.broadcast_inputs", "broadcast_inputs"},
+      {"kernel.dot", "dot"},
+      {"kernel.load_inputs", "load_inputs"},
+      {"kernel.load_weights", "load_weights"},
+      {"kernel.max", "max_{}"},
+      {"kernel.max_lanes", "max_lanes_{}"},
+      {"kernel.min", "min_{}"},
+      {"kernel.round", "round"},
+      {"kernel.sum_lanes", "sum_lanes_{}"},
+  };
+  StringRef helper = helpers.at(op->getName().getStringRef());
+  return call(fmt::format(fmt::runtime(helper.str()), suffix(dtypeOf(op->getResult(0)))), operands);
+}
+
+Expression spellNarrow(kernel::NarrowOp op, ArrayRef<Expression> operands) {
+  SmallVector<Expression> padded(operands);
+  bool several = op.getValues().size() > 1;
+  if (several)
+    padded.resize(5, operands.back());
+  return call((several ? "narrow4_" : "narrow_") + suffix(kernel::pointeeOf(op.getTo())), padded,
+              {op.getCount(), op.getZeroPoint(), op.getMin(), op.getMax()});
+}
+
+} // namespace
+
+std::string literal(DType type, double value) {
+  if (!facts(type).isFloat())
+    return value == INT32_MIN ? "INT32_MIN" : std::to_string(static_cast<int64_t>(value));
+  if (std::isnan(value))
+    return "(QC_INFINITY - QC_INFINITY)";
+  if (std::isinf(value))
+    return value < 0 ? "-QC_INFINITY" : "QC_INFINITY";
+  std::string digits = fmt::to_string(static_cast<float>(value));
+  return digits + (digits.find_first_of(".e") == std::string::npos ? ".0f" : "f");
+}
+
+std::string declaration(Type type, StringRef name, bool isWritten) {
+  if (auto pointer = dyn_cast<kernel::PointerType>(type))
+    return fmt::format("{}{} *{}", isWritten ? "" : "const ",
+                       facts(toDType(pointer.getElementType()).value()).cName.data(), name);
+  if (auto vector = dyn_cast<VectorType>(type))
+    return fmt::format(
+        "qc_{} {}",
+        vector.getRank() == 2 ? "factors" : suffix(toDType(vector.getElementType()).value()), name);
+  return fmt::format("{} {}", type.isIndex() ? "ptrdiff_t" : "int", name);
+}
+
+Expression spell(Operation *op, ArrayRef<Expression> operands) {
+  auto onMemory = [&](StringRef helper, ArrayRef<int64_t> numbers = {}) {
+    return call(helper.str() + "_" + suffix(kernel::pointeeOf(op->getOperand(0))), operands,
+                numbers);
+  };
+  return TypeSwitch<Operation *, Expression>(op)
+      .Case(spellConstant)
+      .Case([&](arith::CmpIOp op) { return spellComparison(op, operands); })
+      .Case([&](arith::SelectOp) {
+        return Expression{
+            fmt::format("{} ? {} : {}", operands[0].text, operands[1].text, operands[2].text),
+            Binding::Conditional};
+      })
+      .Case([&](kernel::OffsetOp) {
+        // Regrouping could form a pointer outside its buffer on the way.
+        Expression elements{enclosed(operands[1], operands[1].binding <= Binding::Sum)};
+        return infix({operands[0], elements}, "+", Binding::Sum);
+      })
+      .Case([&](kernel::LoadOp op) { return onMemory("load", op.getCount()); })
+      .Case([&](kernel::StoreOp op) { return onMemory("store", op.getCount()); })
+      .Case([&](kernel::BroadcastOp) { return onMemory("broadcast"); })
+      .Case([&](kernel::LookupOp) { return onMemory("lookup"); })
+      .Case([&](kernel::NarrowOp op) { return spellNarrow(op, operands); })
+      .Case([&](kernel::CopyOp) { return call("copy", operands); })
+      .Case([&](kernel::FillOp op) {
+        DType type = kernel::pointeeOf(op.getTo());
+        return call("fill_" + suffix(type),
+                    {operands[0], operands[1], {literal(type, op.getValue())}});
+      })
+      .Case([&](kernel::StageOp op) {
+        return call((op.getRows().size() > 1 ? "interleave_" : "stage_") +
+                        suffix(kernel::pointeeOf(op.getRows()[0])),
+                    operands);
+      })
+      .Case([&](kernel::MulHighOp op) { return call("mul_high", operands, op.getShift()); })
+      .Case([&](kernel::KeepOp op) {
+        return call("keep_" + suffix(dtypeOf(op)), operands, op.getCount());
+      })
+      .Default([&](Operation *) {
+        return op->getResult(0).getType().isIndex() ? spellIndexArithmetic(op, operands)
+                                                    : spellVectorArithmetic(op, operands);
+      });
+}
+
+std::string wrapped(StringRef statement, int depth) {
+  constexpr size_t columns = 100, continuation = 4;
+  size_t indent = 2 * static_cast<size_t>(depth);
+  std::string text;
+  for (size_t own = indent; !statement.empty(); own = indent + continuation) {
+    size_t end = statement.size();
+    if (own + end > columns)
+      if (size_t comma = statement.take_front(columns - std::min(own, columns / 2)).rfind(", ");
+          comma != StringRef::npos)
+        end = comma + 1;
+    text += std::string(own, ' ') + statement.take_front(end).str() + "\n";
+    statement = statement.drop_front(end).ltrim();
+  }
+  return text;
+}
+
+} // namespace qc::c

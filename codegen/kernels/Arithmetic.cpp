@@ -1,0 +1,219 @@
+#include "codegen/kernels/Arithmetic.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+#include <mlir/Dialect/Math/IR/Math.h>
+
+using namespace mlir;
+using namespace qc::graph;
+
+namespace qc::codegen {
+namespace {
+
+double largestMagnitude(const Tensor &tensor) {
+  double largest = 0;
+  for (int64_t i = 0, count = tensor.size(); i < count; ++i)
+    largest = std::max(largest, std::abs(tensor[i]));
+  return largest;
+}
+
+class ArithmeticBuilder {
+public:
+  ArithmeticBuilder(KernelBuilder &b, Operation *op, Operands &operands)
+      : b(b), current(op), operands(operands) {}
+
+  Lanes build(QuantizeOp op) {
+    Value x = input(), scaled;
+    if (op.getKind() == Rounding::Even)
+      scaled = b.mul(
+          x, derive("inverse_scale", op.getScale(), DType::F32, [](double s) { return 1 / s; }));
+    else
+      scaled = arith::DivFOp::create(b, x, scale(op.getScale()));
+    auto bound = [&](StringRef name, int64_t code) {
+      return derive(name, op.getZeroPoint(), DType::F32,
+                    [&](double zeroPoint) { return static_cast<double>(code) - zeroPoint; });
+    };
+    scaled = b.max(scaled, bound("lowest", op.getMin()));
+    scaled = named(b.min(scaled, bound("highest", op.getMax())), "scaled");
+    Value rounded = op.getKind() == Rounding::Even ? roundToEven(scaled) : roundAway(scaled);
+    Lanes result{rounded};
+    if (std::optional<double> zeroPoint = splatOf(op.getZeroPoint()))
+      result.zeroPoint = static_cast<int64_t>(*zeroPoint);
+    else
+      result.lanes = b.add(rounded, operands.get(op.getZeroPoint(), "zero_point"));
+    return result;
+  }
+
+  Lanes build(DequantizeOp op) {
+    Value x = input();
+    x = b.toFloat(b.sub(x, operands.get(op.getZeroPoint(), "zero_point")));
+    return {b.mul(x, scale(op.getScale()))};
+  }
+
+  Lanes build(RequantizeOp op) {
+    Value sum;
+    double largest = largestMagnitude(constantOf(op.getBias()));
+    for (auto [integers, factor] : llvm::zip(op.getInputs(), op.getScales())) {
+      Value x = b.toFloat(operands.get(integers, "addend"));
+      Value term = b.mul(x, operands.get(factor, "scale"));
+      sum = sum ? b.add(sum, term) : term;
+      const DTypeFacts &type = facts(dtypeOf(integers));
+      largest += largestMagnitude(constantOf(factor)) * std::max(type.highest, -type.lowest);
+    }
+    if (splatOf(op.getBias()) != 0)
+      sum = b.add(sum, operands.get(op.getBias(), "bias"));
+    if (largest >= 0x1.fp30) {
+      sum = b.max(sum, b.real(static_cast<double>(op.getMin() - op.getZeroPoint())));
+      sum = b.min(sum, b.real(static_cast<double>(op.getMax() - op.getZeroPoint())));
+    }
+    return {roundToEven(named(sum, "scaled")), op.getZeroPoint(), op.getMin(), op.getMax()};
+  }
+
+  Lanes build(RescaleOp op) {
+    Value x = input();
+    x = b.sub(x, b.integer(op.getInputZeroPoint()));
+    return {rescale(op, x), op.getZeroPoint(), op.getMin(), op.getMax()};
+  }
+
+  Lanes build(WidenOp op) {
+    Value x = input();
+    return {b.sub(x, b.integer(op.getZeroPoint()))};
+  }
+
+  Lanes build(LookupOp op) {
+    Value index = input();
+    Pointer table = operands.table(op, [&] {
+      // Kernels index by the byte's bits, which puts the negative half of int8 last.
+      Tensor entries = toTensor(op.getTable());
+      int64_t rotation = dtypeOf(op.getInput()) == DType::I8 ? 128 : 0;
+      return Tensor::generate(entries.type(), {256},
+                              [&](int64_t i) { return entries[i ^ rotation]; });
+    });
+    return {kernel::LookupOp::create(b, table.materialize(), index)};
+  }
+
+  Lanes build(ClampOp op) {
+    Value x = input();
+    if (!isFloat(op))
+      return {x, 0, static_cast<int64_t>(op.getMin()), static_cast<int64_t>(op.getMax())};
+    if (std::isfinite(op.getMin()))
+      x = b.max(b.real(op.getMin()), x);
+    return {std::isfinite(op.getMax()) ? b.min(b.real(op.getMax()), x) : x};
+  }
+
+  Lanes build(UnaryOp op) {
+    switch (op.getKind()) {
+    case UnaryKind::Exp:
+      return {math::ExpOp::create(b, input())};
+    case UnaryKind::Tanh:
+      return {math::TanhOp::create(b, input())};
+    case UnaryKind::Erf:
+      return {math::ErfOp::create(b, input())};
+    }
+    llvm_unreachable("unknown function");
+  }
+
+  Lanes build(BinaryOp op) {
+    Value lhs = input(), rhs = operands.get(op.getRhs(), "operand");
+    switch (op.getKind()) {
+    case BinaryKind::Add:
+      return {b.add(lhs, rhs)};
+    case BinaryKind::Sub:
+      return {b.sub(lhs, rhs)};
+    case BinaryKind::Mul:
+      return {b.mul(lhs, rhs)};
+    case BinaryKind::Div:
+      return {arith::DivFOp::create(b, lhs, rhs)};
+    }
+    llvm_unreachable("unknown function");
+  }
+
+private:
+  Value input() { return operands.get(current->getOperand(0), "operand"); }
+
+  Value derive(StringRef name, Value constant, DType type, function_ref<double(double)> function) {
+    return operands.derived(current, name,
+                            [&] { return constantOf(constant).mapped(type, function); });
+  }
+
+  Value scale(Value doubles) {
+    return derive("scale", doubles, DType::F32, [](double scale) { return scale; });
+  }
+
+  Value roundToEven(Value x) { return kernel::RoundOp::create(b, b.vectorType(DType::I32), x); }
+
+  /// Adds just under one half, with the sign of `x`, and truncates.
+  Value roundAway(Value x) {
+    Value nudge = math::CopySignOp::create(b, b.real(0x1.fffffep-2), x);
+    return arith::FPToSIOp::create(b, b.vectorType(DType::I32), b.add(x, nudge));
+  }
+
+  /// TFLite's double rounding, in the fewest steps that the shifts and the clamp allow.
+  Value rescale(RescaleOp op, Value x) {
+    Tensor shifts = constantOf(op.getShift());
+    auto fromShift = [&](StringRef name, function_ref<double(double left, double right)> function) {
+      return derive(name, op.getShift(), DType::I32, [&](double shift) {
+        return function(static_cast<double>(op.getHeadroom()) + std::max(shift, 0.0),
+                        std::max(-shift, 0.0));
+      });
+    };
+    // A multiplier of one half undoes one bit of the left shift, if that shift cannot wrap.
+    if (std::optional<double> shift = splatOf(op.getShift());
+        shift >= 0 && splatOf(op.getMultiplier()) == 0x1p30 && isByte(op.getInput())) {
+      int64_t left = op.getHeadroom() + static_cast<int64_t>(*shift);
+      if (1 <= left && left <= 23)
+        return b.shiftLeft(x, b.integer(left - 1));
+    }
+
+    x = b.shiftLeft(x, fromShift("left_shift", [](double left, double) { return left; }));
+    Value multiplier = operands.get(op.getMultiplier(), "multiplier");
+    // Where negative results are clamped away, ties may round up, and the product's high word
+    // serves without the bit below it.
+    if (op.getMin() >= op.getZeroPoint() && shifts.all([](double shift) { return shift <= -2; })) {
+      Value high = named(b.mulHigh(x, multiplier, 32), "high");
+      high =
+          b.add(high, fromShift("half", [](double, double right) { return std::exp2(right - 2); }));
+      return b.shiftRight(high, fromShift("shift", [](double, double right) { return right - 1; }));
+    }
+
+    Value high = named(b.mulHigh(x, multiplier), "high");
+    if (shifts.all([](double shift) { return shift >= 0; }))
+      return high;
+    // Ties round away from zero: take one from a negative value, where the lane shifts at all.
+    Value shifting = fromShift("shifts_at_all", [](double, double right) { return right > 0; });
+    Value negative = b.shiftRight(high, b.integer(31));
+    if (shifts.all([](double shift) { return shift < 0; }))
+      high = b.add(high, negative);
+    else
+      high = b.sub(high, arith::AndIOp::create(b, negative, shifting));
+    Value bits = fromShift("shift", [](double, double right) { return std::max(right - 1, 0.0); });
+    return roundedShift(b, high, bits, shifting);
+  }
+
+  KernelBuilder &b;
+  Operation *current;
+  Operands &operands;
+};
+
+} // namespace
+
+Value Lanes::settle(KernelBuilder &b) const {
+  Value result = lanes;
+  if (min - zeroPoint > INT32_MIN && min > INT32_MIN)
+    result = b.max(result, b.integer(min - zeroPoint));
+  if (max - zeroPoint < INT32_MAX && max < INT32_MAX)
+    result = b.min(result, b.integer(max - zeroPoint));
+  return zeroPoint == 0 ? result : b.add(result, b.integer(zeroPoint));
+}
+
+Value roundedShift(KernelBuilder &b, Value value, Value bitsLessOne, Value one) {
+  return b.shiftRight(b.add(b.shiftRight(value, bitsLessOne), one), one);
+}
+
+Lanes buildArithmetic(KernelBuilder &b, Operation *op, Operands &operands) {
+  ArithmeticBuilder builder(b, op, operands);
+  return TypeSwitch<Operation *, Lanes>(op)
+      .Case<QuantizeOp, DequantizeOp, RequantizeOp, RescaleOp, WidenOp, LookupOp, ClampOp, UnaryOp,
+            BinaryOp>([&](auto op) { return builder.build(op); });
+}
+
+} // namespace qc::codegen

@@ -1,0 +1,173 @@
+#include "codegen/kernels/Epilogue.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace qc::graph;
+
+namespace qc::codegen {
+
+/// The pieces of one call to `emit`, which share their base pointers.
+class Epilogue::Tile : public Operands {
+public:
+  Tile(Epilogue &epilogue, ArrayRef<Index> origin)
+      : epilogue(epilogue), b(epilogue.b), origin(origin) {}
+
+  Lanes compute(const Piece &next) {
+    piece = &next;
+    results.clear();
+    if (epilogue.supplied)
+      results[epilogue.supplied->getResult(0)] = {piece->lanes};
+    for (Operation &op : epilogue.layer.getBody()->without_terminator())
+      if (isElementwise(&op) && &op != epilogue.supplied) {
+        Lanes result = buildArithmetic(b, &op, *this);
+        results[op.getResult(0)] = result;
+      }
+    Lanes result = results[epilogue.layer.getRoot()->getResult(0)];
+    named(result.lanes, "result");
+    return result;
+  }
+
+  Pointer address(const Source &source, const Piece &at) {
+    Pointer &base = bases[&source];
+    if (!base) {
+      Index offset;
+      for (auto [index, stride] : llvm::zip_equal(origin, source.strides))
+        offset = offset + index * stride;
+      base = source.pointer.at(offset, source.name + "_at");
+    }
+    return base + offsetOf(source, at);
+  }
+
+  static int64_t offsetOf(const Source &source, const Piece &at) {
+    return std::inner_product(at.distance.begin(), at.distance.end(), source.strides.begin(),
+                              int64_t{0});
+  }
+
+  Value get(Value tensor, StringRef name) override {
+    auto computed = results.find(tensor);
+    if (computed == results.end())
+      return read(epilogue.sourceOf(tensor, name));
+    computed->second = {named(computed->second.settle(b), "value")};
+    return computed->second.lanes;
+  }
+
+  Value derived(Operation *op, StringRef name, function_ref<Tensor()> make) override {
+    auto [entry, isNew] = epilogue.sources.try_emplace({op, name.str()});
+    if (isNew)
+      entry->second = epilogue.constantSource(make(), name);
+    return read(entry->second);
+  }
+
+  Pointer table(Operation *op, function_ref<Tensor()> make) override {
+    Pointer &pointer = epilogue.sources[{op, "table"}].pointer;
+    if (!pointer)
+      pointer = b.constant(make(), "table");
+    return pointer;
+  }
+
+private:
+  Value read(const Source &source) {
+    if (!source.pointer)
+      return b.splat(source.type, source.number);
+    if (source.strides.back() == 0)
+      return b.broadcast(address(source, *piece));
+    return b.load(address(source, *piece), source.isConstant ? b.target().lanes : piece->count);
+  }
+
+  Epilogue &epilogue;
+  KernelBuilder &b;
+  ArrayRef<Index> origin;
+  DenseMap<const Source *, Pointer> bases;
+  const Piece *piece = nullptr;
+  DenseMap<Value, Lanes> results;
+};
+
+Epilogue::Epilogue(KernelBuilder &b, LayerOp layer, ArrayRef<int64_t> axesPerCoordinate)
+    : b(b), layer(layer), axesPerCoordinate(axesPerCoordinate), supplied(layer.getAnchor()) {
+  output.type = dtypeOf(layer);
+  output.name = "output";
+  output.pointer = b.output();
+  output.strides = stridesOf(shapeOf(layer));
+}
+
+Shape Epilogue::stridesOf(ArrayRef<int64_t> shape) const {
+  Shape strides;
+  for (int64_t axes : axesPerCoordinate) {
+    int64_t extent = elementCount(shape.take_front(axes));
+    shape = shape.drop_front(shape.empty() ? 0 : axes);
+    strides.push_back(extent == 1 ? 0 : elementCount(shape));
+  }
+  return strides;
+}
+
+Epilogue::Source Epilogue::constantSource(const Tensor &data, StringRef name) {
+  return {.type = data.type(),
+          .name = name.str(),
+          .pointer = data.isSplat() ? Pointer() : b.constant(data, name),
+          .number = data[0],
+          .strides = stridesOf(data.shape()),
+          .isConstant = true};
+}
+
+const Epilogue::Source &Epilogue::sourceOf(Value tensor, StringRef name) {
+  auto [entry, isNew] = sources.try_emplace({tensor.getAsOpaquePointer(), ""});
+  if (isNew && isConstant(tensor))
+    entry->second = constantSource(constantOf(tensor), name);
+  else if (isNew)
+    entry->second = {.type = dtypeOf(tensor),
+                     .name = name.str(),
+                     .pointer = b.input(tensor, name),
+                     .strides = stridesOf(shapeOf(tensor))};
+  return entry->second;
+}
+
+Tensor Epilogue::takeBias() {
+  auto add = supplied->hasOneUse() ? dyn_cast<BinaryOp>(*supplied->user_begin()) : BinaryOp();
+  if (!add || add.getKind() != BinaryKind::Add || isFloat(add) || !isConstant(add.getRhs()))
+    return Tensor::scalar(DType::I32, 0);
+  Tensor bias = constantOf(add.getRhs());
+  if (bias.rank() > 0 && bias.size() != bias.shape().back())
+    return Tensor::scalar(DType::I32, 0);
+  supplied = add;
+  return bias.reshaped({bias.size()});
+}
+
+SmallVector<Piece> Epilogue::piecesOf(int64_t count) const {
+  SmallVector<Piece> pieces;
+  for (int64_t start = 0; start < count; start += b.target().lanes) {
+    pieces.push_back(
+        {Shape(axesPerCoordinate.size()), std::min(b.target().lanes, count - start), {}});
+    pieces.back().distance.back() = start;
+  }
+  return pieces;
+}
+
+void Epilogue::emit(ArrayRef<Index> origin, ArrayRef<Piece> pieces) {
+  Tile tile(*this, origin);
+  const DTypeFacts &type = facts(output.type);
+  while (!pieces.empty()) {
+    const Piece &first = pieces.consume_front();
+    Lanes result = tile.compute(first);
+    if (type.bytes > 1) {
+      Value settled = result.settle(b);
+      kernel::StoreOp::create(b, tile.address(output, first).materialize(), settled, first.count);
+      continue;
+    }
+    // Whole vectors that follow each other in memory, even across pixels, narrow together.
+    Values group = {result.lanes};
+    int64_t count = first.count;
+    while (!pieces.empty() && std::ssize(group) < b.target().narrowGroup &&
+           count % b.target().lanes == 0 &&
+           Tile::offsetOf(output, pieces.front()) == Tile::offsetOf(output, first) + count) {
+      count += pieces.front().count;
+      group.push_back(tile.compute(pieces.consume_front()).lanes);
+    }
+    kernel::NarrowOp::create(b, tile.address(output, first).materialize(), group, count,
+                             result.zeroPoint,
+                             std::max(result.min, static_cast<int64_t>(type.lowest)),
+                             std::min(result.max, static_cast<int64_t>(type.highest)));
+  }
+}
+
+} // namespace qc::codegen

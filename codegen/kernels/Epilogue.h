@@ -1,0 +1,60 @@
+#pragma once
+
+#include "codegen/kernels/Arithmetic.h"
+
+#include <map>
+
+namespace qc::codegen {
+
+/// Up to one vector of results, which lie side by side along the last coordinate.
+struct Piece {
+  /// From the origin of its tile, for each coordinate.
+  Shape distance;
+  int64_t count;
+  /// The anchor's results; null if the layer has no anchor.
+  mlir::Value lanes;
+};
+
+/// Runs a layer's elementwise ops on results that are still in registers, and stores them.
+class Epilogue {
+public:
+  /// The kernel counts through the result in coordinates, of which the i-th stands for the next
+  /// `axesPerCoordinate[i]` axes. An operand must broadcast along all of those axes, or none.
+  Epilogue(KernelBuilder &b, graph::LayerOp layer, llvm::ArrayRef<int64_t> axesPerCoordinate);
+
+  /// If the epilogue starts by adding an integer constant along the last axis, gives that to the
+  /// caller to start its sums with. Otherwise zero.
+  Tensor takeBias();
+
+  void emit(llvm::ArrayRef<Index> origin, llvm::ArrayRef<Piece> pieces);
+  /// Cuts `count` results along the last coordinate into pieces.
+  llvm::SmallVector<Piece> piecesOf(int64_t count) const;
+
+private:
+  /// A tensor as the kernel reads it.
+  struct Source {
+    DType type = DType::F32;
+    std::string name;
+    /// Null if every element is `number`.
+    Pointer pointer;
+    double number = 0;
+    Shape strides;
+    bool isConstant = false;
+  };
+  class Tile;
+
+  Shape stridesOf(llvm::ArrayRef<int64_t> shape) const;
+  Source constantSource(const Tensor &data, llvm::StringRef name);
+  const Source &sourceOf(mlir::Value tensor, llvm::StringRef name);
+
+  KernelBuilder &b;
+  graph::LayerOp layer;
+  Shape axesPerCoordinate;
+  /// The op whose results the kernel supplies, if any.
+  mlir::Operation *supplied;
+  Source output;
+  /// By tensor, or by op and name. Entries keep their addresses.
+  std::map<std::pair<const void *, std::string>, Source> sources;
+};
+
+} // namespace qc::codegen

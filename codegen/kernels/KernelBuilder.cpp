@@ -1,0 +1,191 @@
+#include "codegen/kernels/KernelBuilder.h"
+
+#include <mlir/Dialect/SCF/IR/SCF.h>
+#include <mlir/IR/Matchers.h>
+
+using namespace mlir;
+
+namespace qc::codegen {
+namespace {
+
+bool isZero(Value value) { return matchPattern(value, m_Zero()); }
+
+} // namespace
+
+KernelBuilder::KernelBuilder(const Target &target, graph::LayerOp layer, StringRef name)
+    : ImplicitLocOpBuilder(UnknownLoc::get(layer.getContext()), layer.getContext()),
+      machine(target) {
+  kernel = func::FuncOp::create(layer.getLoc(), name,
+                                getFunctionType({getIndexType(), getIndexType()}, {}));
+  kernel.setPrivate();
+  Block *body = kernel.addEntryBlock();
+  for (auto [argument, label] : llvm::zip(body->getArguments(), std::array{"first", "last"}))
+    argument.setLoc(NameLoc::get(getStringAttr(label)));
+  setInsertionPointToEnd(body);
+  setInsertionPoint(func::ReturnOp::create(*this));
+  addParameter(dtypeOf(layer), "output", layer.getResult(), /*written=*/true);
+}
+
+Pointer KernelBuilder::addParameter(DType type, StringRef name, Binding binding, bool written) {
+  unsigned position = bound.size();
+  NamedAttrList attributes;
+  if (written)
+    attributes.set(kernel::writtenAttribute, getUnitAttr());
+  (void)kernel.insertArgument(position, kernel::pointerTo(context, type),
+                              attributes.getDictionary(context), NameLoc::get(getStringAttr(name)));
+  bound.push_back(std::move(binding));
+  return {*this, kernel.getArgument(position)};
+}
+
+Pointer KernelBuilder::input(Value tensor, StringRef name) {
+  Pointer &pointer = inputs[tensor];
+  if (!pointer)
+    pointer = addParameter(dtypeOf(tensor), name, tensor, /*written=*/false);
+  return pointer;
+}
+
+Pointer KernelBuilder::constant(const Tensor &data, StringRef name) {
+  return addParameter(data.type(), name, data, /*written=*/false);
+}
+
+Pointer KernelBuilder::scratch(DType type, int64_t elements, StringRef name) {
+  return addParameter(type, name, Scratch{elements * facts(type).bytes}, /*written=*/true);
+}
+
+Values KernelBuilder::loop(StringRef name, Index begin, Index end, int64_t step, Values carried,
+                           CarryingBody body) {
+  if (begin.isConstant() && end.isConstant() && end.constantPart() <= begin.constantPart() + step)
+    return end.constantPart() > begin.constantPart() ? body(begin, carried) : carried;
+  Values bounds = {begin.materialize(*this), end.materialize(*this),
+                   Index(step).materialize(*this)};
+  auto op = scf::ForOp::create(*this, bounds[0], bounds[1], bounds[2], carried,
+                               [&](OpBuilder &, Location, Value counter, ValueRange values) {
+                                 Index index(*this, named(counter, name));
+                                 scf::YieldOp::create(*this, body(index, Values(values)));
+                               });
+  return op.getResults();
+}
+
+void KernelBuilder::loop(StringRef name, Index begin, Index end, int64_t step, Body body) {
+  loop(name, begin, end, step, {}, [&](Index index, const Values &) {
+    body(index);
+    return Values();
+  });
+}
+
+void KernelBuilder::forTiles(StringRef name, int64_t extent, int64_t tile, TileBody body) {
+  int64_t rest = extent % tile;
+  loop(name, 0, extent - rest, tile, [&](Index start) { body(start, tile); });
+  if (rest != 0)
+    body(extent - rest, rest);
+}
+
+void KernelBuilder::forWork(StringRef name, int64_t items, Body body) {
+  workItems = items;
+  auto range = kernel.getArguments().take_back(2);
+  loop(name, Index(*this, range[0]), Index(*this, range[1]), 1,
+       [&](Index item) { body(items == 1 ? Index(0) : item); });
+}
+
+void KernelBuilder::forWorkTiles(StringRef name, int64_t extent, int64_t tile, TileBody body) {
+  int64_t whole = extent / tile, rest = extent % tile;
+  forWork(name, whole + (rest != 0), [&](Index item) {
+    if (whole == 0 || rest == 0)
+      return body(item * tile, std::min(tile, extent));
+    when(compare(arith::CmpIPredicate::slt, item, whole), [&] { body(item * tile, tile); });
+    when(compare(arith::CmpIPredicate::eq, item, whole), [&] { body(whole * tile, rest); });
+  });
+}
+
+void KernelBuilder::when(Value condition, function_ref<void()> body) {
+  scf::IfOp::create(*this, condition, [&](OpBuilder &, Location) {
+    body();
+    scf::YieldOp::create(*this);
+  });
+}
+
+Value KernelBuilder::compare(arith::CmpIPredicate predicate, Index lhs, Index rhs) {
+  Value left = lhs.materialize(*this), right = rhs.materialize(*this);
+  return arith::CmpIOp::create(*this, predicate, left, right);
+}
+
+VectorType KernelBuilder::vectorType(DType type) {
+  return VectorType::get({machine.lanes},
+                         toElementType(context, type == DType::F32 ? type : DType::I32));
+}
+
+Value KernelBuilder::splat(DType type, double value) {
+  VectorType vector = vectorType(type);
+  return arith::ConstantOp::create(
+      *this, type == DType::F32 ? DenseElementsAttr::get(vector, static_cast<float>(value))
+                                : DenseElementsAttr::get(
+                                      vector, static_cast<int32_t>(static_cast<int64_t>(value))));
+}
+
+Value KernelBuilder::load(Pointer from, int64_t count) {
+  return kernel::LoadOp::create(*this, vectorType(from.type()), from.materialize(), count);
+}
+
+Value KernelBuilder::broadcast(Pointer from) {
+  return kernel::BroadcastOp::create(*this, vectorType(from.type()), from.materialize());
+}
+
+Value KernelBuilder::add(Value lhs, Value rhs) {
+  if (isFloat(lhs))
+    return arith::AddFOp::create(*this, lhs, rhs);
+  return isZero(rhs) ? lhs : arith::AddIOp::create(*this, lhs, rhs);
+}
+
+Value KernelBuilder::sub(Value lhs, Value rhs) {
+  if (isFloat(lhs))
+    return arith::SubFOp::create(*this, lhs, rhs);
+  return isZero(rhs) ? lhs : arith::SubIOp::create(*this, lhs, rhs);
+}
+
+Value KernelBuilder::mul(Value lhs, Value rhs) {
+  if (isFloat(lhs))
+    return arith::MulFOp::create(*this, lhs, rhs);
+  return arith::MulIOp::create(*this, lhs, rhs);
+}
+
+Value KernelBuilder::max(Value lhs, Value rhs) { return kernel::MaxOp::create(*this, lhs, rhs); }
+
+Value KernelBuilder::min(Value lhs, Value rhs) { return kernel::MinOp::create(*this, lhs, rhs); }
+
+Value KernelBuilder::shiftLeft(Value value, Value bits) {
+  return isZero(bits) ? value : arith::ShLIOp::create(*this, value, bits);
+}
+
+Value KernelBuilder::shiftRight(Value value, Value bits) {
+  return isZero(bits) ? value : arith::ShRSIOp::create(*this, value, bits);
+}
+
+Value KernelBuilder::mulHigh(Value lhs, Value rhs, int64_t shift) {
+  return kernel::MulHighOp::create(*this, lhs, rhs, shift);
+}
+
+Value KernelBuilder::toFloat(Value value) {
+  return arith::SIToFPOp::create(*this, vectorType(DType::F32), value);
+}
+
+Value KernelBuilder::neutral(graph::Reduction kind, DType type) {
+  return splat(type, kind == graph::Reduction::Sum ? 0 : facts(type).lowest);
+}
+
+Value KernelBuilder::reduce(graph::Reduction kind, Value total, Value value) {
+  return kind == graph::Reduction::Sum ? add(total, value) : max(total, value);
+}
+
+void KernelBuilder::fill(Pointer to, Index count, double value) {
+  if (count.isConstant() && count.constantPart() == 0)
+    return;
+  Value pointer = to.materialize();
+  kernel::FillOp::create(*this, pointer, count.materialize(*this), value);
+}
+
+void KernelBuilder::copy(Pointer to, Pointer from, Index count) {
+  Values operands = {to.materialize(), from.materialize(), count.materialize(*this)};
+  kernel::CopyOp::create(*this, operands[0], operands[1], operands[2]);
+}
+
+} // namespace qc::codegen

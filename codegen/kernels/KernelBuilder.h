@@ -1,0 +1,89 @@
+#pragma once
+
+#include "codegen/kernels/Index.h"
+#include "codegen/targets/Target.h"
+#include "dialects/graph/Graph.h"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+
+#include <variant>
+
+namespace qc::codegen {
+
+using Values = llvm::SmallVector<mlir::Value>;
+
+struct Scratch {
+  int64_t bytes;
+};
+
+/// What the model function passes for a kernel's pointer: a tensor of the graph, constant data, or
+/// scratch memory.
+using Binding = std::variant<mlir::Value, Tensor, Scratch>;
+
+/// Builds one kernel function: its parameters as they are asked for, its loops and its vectors.
+class KernelBuilder : public mlir::ImplicitLocOpBuilder {
+public:
+  KernelBuilder(const Target &target, graph::LayerOp layer, llvm::StringRef name);
+
+  const Target &target() const { return machine; }
+  mlir::func::FuncOp function() const { return kernel; }
+  llvm::ArrayRef<Binding> bindings() const { return bound; }
+  int64_t work() const { return workItems; }
+
+  // Parameters.
+  Pointer output() { return {*this, kernel.getArgument(0)}; }
+  Pointer input(mlir::Value tensor, llvm::StringRef name = "input");
+  Pointer constant(const Tensor &data, llvm::StringRef name);
+  Pointer scratch(DType type, int64_t elements, llvm::StringRef name);
+
+  // Loops. One with a single constant step is no loop in the result.
+  using Body = llvm::function_ref<void(Index)>;
+  using TileBody = llvm::function_ref<void(Index start, int64_t size)>;
+  using CarryingBody = llvm::function_ref<Values(Index, Values)>;
+  Values loop(llvm::StringRef name, Index begin, Index end, int64_t step, Values carried,
+              CarryingBody body);
+  void loop(llvm::StringRef name, Index begin, Index end, int64_t step, Body body);
+  /// Whole tiles in a loop, then the rest.
+  void forTiles(llvm::StringRef name, int64_t extent, int64_t tile, TileBody body);
+  /// The kernel's outermost loop, over the caller's share of `items`.
+  void forWork(llvm::StringRef name, int64_t items, Body body);
+  /// Likewise, with a tile for an item.
+  void forWorkTiles(llvm::StringRef name, int64_t extent, int64_t tile, TileBody body);
+  void when(mlir::Value condition, llvm::function_ref<void()> body);
+  mlir::Value compare(mlir::arith::CmpIPredicate predicate, Index lhs, Index rhs);
+
+  // Vectors, of `f32` lanes for that type and of `i32` lanes for any other.
+  mlir::VectorType vectorType(DType type);
+  mlir::Value splat(DType type, double value);
+  mlir::Value load(Pointer from, int64_t count);
+  mlir::Value broadcast(Pointer from);
+  mlir::Value add(mlir::Value lhs, mlir::Value rhs);
+  mlir::Value sub(mlir::Value lhs, mlir::Value rhs);
+  mlir::Value mul(mlir::Value lhs, mlir::Value rhs);
+  mlir::Value max(mlir::Value lhs, mlir::Value rhs);
+  mlir::Value min(mlir::Value lhs, mlir::Value rhs);
+  mlir::Value shiftLeft(mlir::Value value, mlir::Value bits);
+  mlir::Value shiftRight(mlir::Value value, mlir::Value bits);
+  mlir::Value mulHigh(mlir::Value lhs, mlir::Value rhs, int64_t shift = 31);
+  mlir::Value toFloat(mlir::Value value);
+  mlir::Value integer(int64_t value) { return splat(DType::I32, static_cast<double>(value)); }
+  mlir::Value real(double value) { return splat(DType::F32, value); }
+  /// The value that leaves a reduction of `type` unchanged, and one step of that reduction.
+  mlir::Value neutral(graph::Reduction kind, DType type);
+  mlir::Value reduce(graph::Reduction kind, mlir::Value total, mlir::Value value);
+
+  // Runs of elements.
+  void fill(Pointer to, Index count, double value);
+  void copy(Pointer to, Pointer from, Index count);
+
+private:
+  Pointer addParameter(DType type, llvm::StringRef name, Binding binding, bool written);
+
+  const Target &machine;
+  mlir::func::FuncOp kernel;
+  llvm::SmallVector<Binding> bound;
+  llvm::DenseMap<mlir::Value, Pointer> inputs;
+  int64_t workItems = 1;
+};
+
+} // namespace qc::codegen

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "codegen/kernels/KernelBuilder.h"
+
+namespace qc::codegen {
+
+// The kernel families. Each fills the builder's function with the layer's work, and returns a few
+// words on its method for reports.
+
+std::string buildConv(KernelBuilder &b, graph::LayerOp layer, graph::ConvOp op);
+std::string buildPool(KernelBuilder &b, graph::LayerOp layer, graph::PoolOp op);
+std::string buildReduce(KernelBuilder &b, graph::LayerOp layer, graph::ReduceOp op);
+/// For a reduction whose axes are the innermost.
+std::string buildRowReduce(KernelBuilder &b, graph::LayerOp layer, graph::ReduceOp op);
+std::string buildSoftmax(KernelBuilder &b, graph::LayerOp layer, graph::SoftmaxOp op);
+std::string buildFixedSoftmax(KernelBuilder &b, graph::LayerOp layer, graph::FixedSoftmaxOp op);
+std::string buildMap(KernelBuilder &b, graph::LayerOp layer);
+std::string buildCopy(KernelBuilder &b, mlir::Operation *movement);
+
+} // namespace qc::codegen

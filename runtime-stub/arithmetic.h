@@ -1,0 +1,36 @@
+/* Arithmetic that C's operators give on any target's vectors. Integers wrap. */
+
+QC_INLINE qc_i32 qc_add_i32(qc_i32 a, qc_i32 b) { return (qc_i32)((qc_u32)a + (qc_u32)b); }
+QC_INLINE qc_i32 qc_sub_i32(qc_i32 a, qc_i32 b) { return (qc_i32)((qc_u32)a - (qc_u32)b); }
+QC_INLINE qc_i32 qc_mul_i32(qc_i32 a, qc_i32 b) { return (qc_i32)((qc_u32)a * (qc_u32)b); }
+QC_INLINE qc_i32 qc_and(qc_i32 a, qc_i32 b) { return a & b; }
+QC_INLINE qc_i32 qc_shift_left(qc_i32 x, qc_i32 bits) { return (qc_i32)((qc_u32)x << bits); }
+QC_INLINE qc_i32 qc_shift_right(qc_i32 x, qc_i32 bits) { return x >> bits; }
+QC_INLINE qc_i32 qc_shift_right_unsigned(qc_i32 x, qc_i32 bits) {
+  return (qc_i32)((qc_u32)x >> bits);
+}
+
+QC_INLINE qc_f32 qc_add_f32(qc_f32 a, qc_f32 b) { return a + b; }
+QC_INLINE qc_f32 qc_sub_f32(qc_f32 a, qc_f32 b) { return a - b; }
+QC_INLINE qc_f32 qc_mul_f32(qc_f32 a, qc_f32 b) { return qc_opaque(a * b); }
+/* Compilers turn a division by a power of two into a product. */
+QC_INLINE qc_f32 qc_div_f32(qc_f32 a, qc_f32 b) { return qc_opaque(a / b); }
+
+typedef union {
+  qc_i32 bits;
+  qc_f32 value;
+} qc_float_bits;
+
+QC_INLINE qc_i32 qc_bits_of(qc_f32 x) { return (qc_float_bits){.value = x}.bits; }
+QC_INLINE qc_f32 qc_from_bits(qc_i32 x) { return (qc_float_bits){.bits = x}.value; }
+
+QC_INLINE qc_f32 qc_copy_sign(qc_f32 magnitude, qc_f32 sign) {
+  return qc_from_bits((qc_bits_of(magnitude) & INT32_MAX) | (qc_bits_of(sign) & INT32_MIN));
+}
+
+QC_INLINE qc_i32 qc_broadcast_i8(const int8_t *from) { return qc_splat_i32(*from); }
+QC_INLINE qc_i32 qc_broadcast_u8(const uint8_t *from) { return qc_splat_i32(*from); }
+QC_INLINE qc_i32 qc_broadcast_i16(const int16_t *from) { return qc_splat_i32(*from); }
+QC_INLINE qc_i32 qc_broadcast_u16(const uint16_t *from) { return qc_splat_i32(*from); }
+QC_INLINE qc_i32 qc_broadcast_i32(const int32_t *from) { return qc_splat_i32(*from); }
+QC_INLINE qc_f32 qc_broadcast_f32(const float *from) { return qc_splat_f32(*from); }

@@ -1,0 +1,76 @@
+/* The helpers that follow from a vector target's own, with GNU C's vector extensions. */
+
+typedef int16_t qc_i16_lanes __attribute__((vector_size(2 * QC_LANES)));
+typedef uint16_t qc_u16_lanes __attribute__((vector_size(2 * QC_LANES)));
+
+QC_INLINE qc_i32 qc_splat_i32(int32_t x) { return (qc_i32){0} + x; }
+/* Subtracting zero keeps the sign of a zero. */
+QC_INLINE qc_f32 qc_splat_f32(float x) { return x - (qc_f32){0}; }
+QC_INLINE qc_f32 qc_to_float(qc_i32 x) { return __builtin_convertvector(x, qc_f32); }
+QC_INLINE qc_i32 qc_truncate(qc_f32 x) { return __builtin_convertvector(x, qc_i32); }
+
+QC_INLINE qc_i32 qc_load_i32(const int32_t *from, int count) {
+  return qc_load_bytes(from, 4 * count);
+}
+QC_INLINE qc_f32 qc_load_f32(const float *from, int count) {
+  return (qc_f32)qc_load_bytes(from, 4 * count);
+}
+QC_INLINE void qc_store_i32(int32_t *to, qc_i32 x, int count) { qc_store_bytes(to, x, 4 * count); }
+QC_INLINE void qc_store_f32(float *to, qc_f32 x, int count) {
+  qc_store_bytes(to, (qc_i32)x, 4 * count);
+}
+
+#define QC_DEFINE_HALF_WORDS(suffix, type)                                                         \
+  QC_INLINE qc_i32 qc_load_##suffix(const type *from, int count) {                                 \
+    qc_##suffix##_lanes lanes = {0};                                                               \
+    qc_copy_bytes(&lanes, from, 2 * (size_t)count);                                                \
+    return __builtin_convertvector(lanes, qc_i32);                                                 \
+  }                                                                                                \
+  QC_INLINE void qc_store_##suffix(type *to, qc_i32 x, int count) {                                \
+    const qc_##suffix##_lanes lanes = __builtin_convertvector(x, qc_##suffix##_lanes);             \
+    qc_copy_bytes(to, &lanes, 2 * (size_t)count);                                                  \
+  }
+QC_DEFINE_HALF_WORDS(i16, int16_t)
+QC_DEFINE_HALF_WORDS(u16, uint16_t)
+
+/* A byte table is read by words; `top` moves the wanted byte of each to the word's top. */
+#define QC_DEFINE_BYTES(suffix, type, word, is_signed)                                             \
+  QC_INLINE qc_i32 qc_lookup_##suffix(const type *table, qc_i32 index) {                           \
+    const qc_u32 top = (qc_u32)qc_lookup_word(table, index >> 2) << ((~index & 3) << 3);           \
+    return (qc_i32)((word)top >> 24);                                                              \
+  }                                                                                                \
+  QC_INLINE void qc_narrow4_##suffix(type *to, qc_i32 a, qc_i32 b, qc_i32 c, qc_i32 d, int count,  \
+                                     int zero_point, int min, int max) {                           \
+    qc_store_bytes(to, qc_pack(a, b, c, d, zero_point, min, max, is_signed), count);               \
+  }                                                                                                \
+  QC_INLINE void qc_narrow_##suffix(type *to, qc_i32 x, int count, int zero_point, int min,        \
+                                    int max) {                                                     \
+    qc_narrow4_##suffix(to, x, x, x, x, count, zero_point, min, max);                              \
+  }
+QC_DEFINE_BYTES(i8, int8_t, qc_i32, 1)
+QC_DEFINE_BYTES(u8, uint8_t, qc_u32, 0)
+
+QC_INLINE qc_i32 qc_keep_i32(qc_i32 x, qc_i32 rest, int count) {
+  const qc_i32 kept = QC_LANE_NUMBERS < count;
+  return (x & kept) | (rest & ~kept);
+}
+
+QC_INLINE qc_f32 qc_keep_f32(qc_f32 x, qc_f32 rest, int count) {
+  return (qc_f32)qc_keep_i32((qc_i32)x, (qc_i32)rest, count);
+}
+
+#define QC_DEFINE_ACROSS_LANES(name, vector, combination)                                          \
+  QC_INLINE vector name(vector x) {                                                                \
+    for (int distance = QC_LANES / 2; distance > 0; distance /= 2) {                               \
+      const vector y = (vector)qc_permute((qc_i32)x, QC_LANE_NUMBERS ^ distance);                  \
+      x = combination;                                                                             \
+    }                                                                                              \
+    return x;                                                                                      \
+  }
+QC_DEFINE_ACROSS_LANES(qc_sum_lanes_i32, qc_i32, (qc_i32)((qc_u32)x + (qc_u32)y))
+QC_DEFINE_ACROSS_LANES(qc_sum_lanes_f32, qc_f32, x + y)
+QC_DEFINE_ACROSS_LANES(qc_max_lanes_i32, qc_i32, qc_max_i32(x, y))
+QC_DEFINE_ACROSS_LANES(qc_max_lanes_f32, qc_f32, qc_max_f32(x, y))
+
+/* For a vector whose lanes are equal and not zero. */
+QC_INLINE qc_i32 qc_leading_zeros(qc_i32 x) { return qc_splat_i32(__builtin_clz((unsigned)x[0])); }

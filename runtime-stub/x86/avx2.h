@@ -1,0 +1,140 @@
+/* Vectors of 8 lanes. A dot is vpmaddwd: two int16 inputs by two int16 weights. */
+
+#include <immintrin.h>
+
+#ifndef __AVX2__
+#error "compile this file with -mavx2"
+#endif
+
+#define QC_LANES 8
+#define QC_LANE_NUMBERS ((qc_i32){0, 1, 2, 3, 4, 5, 6, 7})
+typedef int32_t qc_i32 __attribute__((vector_size(32)));
+typedef uint32_t qc_u32 __attribute__((vector_size(32)));
+typedef float qc_f32 __attribute__((vector_size(32)));
+typedef __m256i qc_factors;
+
+/* Hides a value from the optimiser, so that it is never fused into a multiply-add. */
+QC_INLINE qc_f32 qc_opaque(qc_f32 x) {
+  __asm__("" : "+x"(x));
+  return x;
+}
+
+QC_INLINE qc_i32 qc_max_i32(qc_i32 a, qc_i32 b) {
+  return (qc_i32)_mm256_max_epi32((__m256i)a, (__m256i)b);
+}
+QC_INLINE qc_i32 qc_min_i32(qc_i32 a, qc_i32 b) {
+  return (qc_i32)_mm256_min_epi32((__m256i)a, (__m256i)b);
+}
+QC_INLINE qc_f32 qc_max_f32(qc_f32 a, qc_f32 b) { return _mm256_max_ps(a, b); }
+QC_INLINE qc_f32 qc_min_f32(qc_f32 a, qc_f32 b) { return _mm256_min_ps(a, b); }
+QC_INLINE qc_i32 qc_round(qc_f32 x) { return (qc_i32)_mm256_cvtps_epi32(x); }
+
+QC_INLINE qc_i32 qc_permute(qc_i32 x, qc_i32 lanes) {
+  return (qc_i32)_mm256_permutevar8x32_epi32((__m256i)x, (__m256i)lanes);
+}
+
+/* vpmuldq multiplies the even lanes only. */
+QC_INLINE qc_i32 qc_mul_high(qc_i32 a, qc_i32 b, int shift) {
+  const __m256i half = _mm256_set1_epi64x(1 << 30);
+  const __m256i odd_a = _mm256_srli_epi64((__m256i)a, 32),
+                odd_b = _mm256_srli_epi64((__m256i)b, 32);
+  const __m256i even = _mm256_add_epi64(_mm256_mul_epi32((__m256i)a, (__m256i)b), half);
+  const __m256i odd = _mm256_add_epi64(_mm256_mul_epi32(odd_a, odd_b), half);
+  return (qc_i32)_mm256_blend_epi32(_mm256_srli_epi64(even, shift),
+                                    _mm256_slli_epi64(odd, 32 - shift), 0xaa);
+}
+
+QC_INLINE qc_i32 qc_load_bytes(const void *from, ptrdiff_t count) {
+  if (count == 32)
+    return (qc_i32)_mm256_loadu_si256((const __m256i *)from);
+  return (qc_i32)_mm256_maskload_epi32((const int *)from,
+                                       (__m256i)(QC_LANE_NUMBERS < (int)count / 4));
+}
+
+QC_INLINE void qc_store_bytes(void *to, qc_i32 x, ptrdiff_t count) {
+  qc_copy_bytes(to, &x, (size_t)count);
+}
+
+QC_INLINE __m128i qc_load_quarter(const void *from, int count) {
+  long long bytes = 0;
+  qc_copy_bytes(&bytes, from, (size_t)count);
+  return _mm_set_epi64x(0, bytes);
+}
+
+QC_INLINE qc_i32 qc_load_i8(const int8_t *from, int count) {
+  return (qc_i32)_mm256_cvtepi8_epi32(qc_load_quarter(from, count));
+}
+QC_INLINE qc_i32 qc_load_u8(const uint8_t *from, int count) {
+  return (qc_i32)_mm256_cvtepu8_epi32(qc_load_quarter(from, count));
+}
+
+QC_INLINE qc_i32 qc_pack(qc_i32 a, qc_i32 b, qc_i32 c, qc_i32 d, int zero_point, int min, int max,
+                         int is_signed) {
+  const __m256i offset = _mm256_set1_epi16((short)zero_point);
+  const __m256i ab = _mm256_adds_epi16(_mm256_packs_epi32((__m256i)a, (__m256i)b), offset);
+  const __m256i cd = _mm256_adds_epi16(_mm256_packs_epi32((__m256i)c, (__m256i)d), offset);
+  const __m256i lowest = _mm256_set1_epi8((char)min), highest = _mm256_set1_epi8((char)max);
+  __m256i bytes = is_signed ? _mm256_packs_epi16(ab, cd) : _mm256_packus_epi16(ab, cd);
+  if (min > (is_signed ? INT8_MIN : 0))
+    bytes = is_signed ? _mm256_max_epi8(bytes, lowest) : _mm256_max_epu8(bytes, lowest);
+  if (max < (is_signed ? INT8_MAX : UINT8_MAX))
+    bytes = is_signed ? _mm256_min_epi8(bytes, highest) : _mm256_min_epu8(bytes, highest);
+  /* Packs work within 128 bits. */
+  return qc_permute((qc_i32)bytes, (qc_i32){0, 4, 1, 5, 2, 6, 3, 7});
+}
+
+QC_INLINE qc_i32 qc_lookup_word(const void *table, qc_i32 index) {
+  return (qc_i32)_mm256_i32gather_epi32((const int *)table, (__m256i)(index & 63), 4);
+}
+
+QC_INLINE qc_i32 qc_lookup_i32(const int32_t *table, qc_i32 index) {
+  return (qc_i32)_mm256_i32gather_epi32((const int *)table, (__m256i)(index & 255), 4);
+}
+
+/* A last block that would be partial overlaps the one before it. */
+#define QC_DEFINE_STAGING(suffix, type, widen)                                                     \
+  QC_INLINE void qc_stage_##suffix(int16_t *to, ptrdiff_t count, const type *from) {               \
+    for (ptrdiff_t i = 0; count < 16 && i < count; ++i)                                            \
+      to[i] = from[i];                                                                             \
+    for (ptrdiff_t next = 0; count >= 16 && next < count; next += 16) {                            \
+      const ptrdiff_t i = qc_min_index(next, count - 16);                                          \
+      qc_store_bytes(to + i, (qc_i32)widen(_mm_loadu_si128((const __m128i *)(from + i))), 32);     \
+    }                                                                                              \
+  }                                                                                                \
+  QC_INLINE void qc_interleave_##suffix(int16_t *to, ptrdiff_t count, const type *a,               \
+                                        const type *b) {                                           \
+    for (ptrdiff_t i = 0; count < 16 && i < count; ++i) {                                          \
+      to[2 * i] = a[i];                                                                            \
+      to[2 * i + 1] = b[i];                                                                        \
+    }                                                                                              \
+    for (ptrdiff_t next = 0; count >= 16 && next < count; next += 16) {                            \
+      const ptrdiff_t i = count % 16 == 0 ? next : qc_min_index(next, count - 16);                 \
+      const __m128i x = _mm_loadu_si128((const __m128i *)(a + i));                                 \
+      const __m128i y = _mm_loadu_si128((const __m128i *)(b + i));                                 \
+      qc_store_bytes(to + 2 * i, (qc_i32)widen(_mm_unpacklo_epi8(x, y)), 32);                      \
+      qc_store_bytes(to + 2 * i + 16, (qc_i32)widen(_mm_unpackhi_epi8(x, y)), 32);                 \
+    }                                                                                              \
+  }
+QC_DEFINE_STAGING(i8, int8_t, _mm256_cvtepi8_epi16)
+QC_DEFINE_STAGING(u8, uint8_t, _mm256_cvtepu8_epi16)
+
+QC_INLINE qc_factors qc_load_weights(const int8_t *from) {
+  return _mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)from));
+}
+
+QC_INLINE qc_factors qc_load_inputs(const int16_t *from) {
+  return (qc_factors)qc_load_bytes(from, 32);
+}
+
+QC_INLINE qc_factors qc_broadcast_inputs(const int16_t *from) {
+  int32_t word;
+  qc_copy_bytes(&word, from, 4);
+  return _mm256_set1_epi32(word);
+}
+
+QC_INLINE qc_i32 qc_dot(qc_i32 sum, qc_factors inputs, qc_factors weights) {
+  sum = (qc_i32)_mm256_add_epi32((__m256i)sum, _mm256_madd_epi16(inputs, weights));
+  /* Keeps the adds in order; regrouped, their products would spill. */
+  __asm__("" : "+x"(sum));
+  return sum;
+}
