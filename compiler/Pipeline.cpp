@@ -1,0 +1,55 @@
+#include "compiler/Pipeline.h"
+
+#include "compiler/Diagnostics.h"
+#include "passes/Passes.h"
+
+#include <mlir/Pass/PassManager.h>
+#include <mlir/Transforms/Passes.h>
+
+using namespace mlir;
+
+namespace qc {
+namespace {
+
+void addPasses(PassManager &manager, Phase phase, const Target &target) {
+  auto onFunctions = [&](auto... passes) {
+    (manager.addNestedPass<func::FuncOp>(std::move(passes)), ...);
+  };
+  switch (phase) {
+  case Phase::Import:
+    return;
+  case Phase::Simplify:
+    return onFunctions(createFoldConstants(), createSinkLayoutChanges(), createMoveQuantizedData(),
+                       createFoldConstants(), createMergePadding(), createCSEPass());
+  case Phase::Fold:
+    return onFunctions(createTabulateFunctions(), createSumInIntegers(), createFormRequantize(),
+                       createMergeClamps(), createMergePadding(), createExplainFloats(),
+                       createFoldConstants({.dequantize = true}));
+  case Phase::Fuse:
+    return onFunctions(createFuseLayers());
+  case Phase::BuildKernels:
+    manager.addPass(createBuildKernels({.targetName = target.name}));
+    onFunctions(createCSEPass());
+    return manager.addPass(createMergeKernels());
+  case Phase::PlanMemory:
+    return manager.addPass(createPlanMemory({.alignment = target.alignment}));
+  }
+}
+
+} // namespace
+
+void registerDialects(DialectRegistry &registry) {
+  registry.insert<arith::ArithDialect, func::FuncDialect, graph::GraphDialect,
+                  kernel::KernelDialect, math::MathDialect, scf::SCFDialect>();
+}
+
+void runPhases(ModuleOp module, Phase done, Phase last, const Target &target) {
+  PassManager manager(module.getContext());
+  for (int phase = static_cast<int>(done) + 1; phase <= static_cast<int>(last); ++phase)
+    addPasses(manager, static_cast<Phase>(phase), target);
+  Diagnostics diagnostics(module.getContext());
+  if (failed(manager.run(module)))
+    throw Error(diagnostics.withLocations());
+}
+
+} // namespace qc

@@ -1,0 +1,197 @@
+#include "compiler/data/Inputs.h"
+
+#include "compiler/data/Csv.h"
+#include "compiler/data/Npy.h"
+#include "support/Error.h"
+#include "support/Zip.h"
+
+#include <random>
+
+namespace qc {
+namespace {
+
+/// The data for one input: its samples, one after another.
+struct Column {
+  Tensor data;
+  bool hasSampleAxis;
+};
+
+Shape squeezed(llvm::ArrayRef<int64_t> shape) {
+  return llvm::filter_to_vector<6>(shape, [](int64_t extent) { return extent != 1; });
+}
+
+Tensor toPortType(const Tensor &data, const Port &port, bool real) {
+  const DTypeFacts &type = facts(port.type);
+  if (real && port.quantization)
+    return data.mapped(port.type, [&](double value) {
+      if (std::isnan(value))
+        fail("a value is NaN, which input \"{}\" cannot hold", port.name);
+      double code = std::round(value / port.quantization->scale) +
+                    static_cast<double>(port.quantization->zeroPoint);
+      return std::clamp(code, type.lowest, type.highest);
+    });
+  if (!type.isFloat() && data.type() != port.type)
+    for (int64_t i = 0, count = data.size(); i < count; ++i)
+      if (!type.holds(data[i]))
+        fail("value {} is {}, which does not fit input \"{}\", {}{}", i + 1, data[i], port.name,
+             describe(port.type, port.shape),
+             port.quantization ? "; if these are real values, --real quantizes them" : "");
+  return data.converted(port.type);
+}
+
+Column fromArray(const Tensor &array, const Port &port, const InputOptions &options) {
+  Shape found = squeezed(array.shape()), wanted = squeezed(port.shape);
+  bool several = found != wanted;
+  if (several && (array.rank() == 0 || squeezed(array.shape().drop_front()) != wanted))
+    fail("the array is {}, but input \"{}\" is {}; only a leading axis of samples may be added",
+         describe(array.type(), array.shape()), port.name, describe(port.type, port.shape));
+  return {toPortType(array, port, options.real), several || array.rank() > std::ssize(port.shape)};
+}
+
+Column fromTable(const Tensor &table, const Port &port, const InputOptions &options) {
+  int64_t size = elementCount(port.shape), columns = table.shape().back();
+  // A line may hold a sample or a part of one; a single line may hold them all.
+  if (table.size() % size != 0 || (size % columns != 0 && table.shape().front() > 1))
+    fail("there are {} lines of {} values, but input \"{}\" is {}, with {} values in a sample",
+         table.shape().front(), columns, port.name, describe(port.type, port.shape), size);
+  return {toPortType(table, port, options.real), table.size() > size};
+}
+
+Column fromBytes(llvm::StringRef bytes, const Port &port) {
+  if (std::ssize(bytes) % port.bytes() != 0)
+    fail("the file has {} bytes, but input \"{}\" is {}, with {} bytes in a sample", bytes.size(),
+         port.name, describe(port.type, port.shape), port.bytes());
+  return {Tensor::fromBytes(port.type, {std::ssize(bytes) / facts(port.type).bytes}, bytes),
+          std::ssize(bytes) > port.bytes()};
+}
+
+Column fromPicture(llvm::StringRef contents, const Port &port, const InputOptions &options) {
+  auto [pixels, channelAxis] = parsePicture(contents, port.shape, options.resize);
+  const DTypeFacts &type = facts(port.type);
+  if (options.mean.empty() && options.deviation.empty() && type.bytes == 1)
+    return {pixels.mapped(port.type, [&](double pixel) { return pixel + type.lowest; }), false};
+
+  auto perChannel = [&](const std::vector<double> &values, double otherwise,
+                        llvm::StringRef option) {
+    if (values.size() <= 1)
+      return Tensor::scalar(DType::F64, values.empty() ? otherwise : values.front());
+    if (channelAxis < 0 || port.shape[channelAxis] != std::ssize(values))
+      fail("{} has {} numbers, which does not suit input \"{}\", {}", option, values.size(),
+           port.name, describe(port.type, port.shape));
+    Shape shape(port.shape.size(), 1);
+    shape[channelAxis] = std::ssize(values);
+    return Tensor::generate(DType::F64, shape, [&](int64_t i) { return values[i]; });
+  };
+  Tensor real = combine(DType::F64, pixels, perChannel(options.mean, 0, "--mean"),
+                        [](double pixel, double mean) { return pixel / 255 - mean; });
+  real = combine(DType::F64, real, perChannel(options.deviation, 1, "--std"), std::divides<>());
+  return {toPortType(real, port, /*real=*/true), false};
+}
+
+/// In the order of `ports` if each array is named after one, and otherwise in the file's.
+std::vector<std::string> arrayNames(const ZipReader &zip, llvm::ArrayRef<Port> ports) {
+  std::vector<std::string> names;
+  for (const Port &port : ports.take_front(zip.names().size()))
+    names.push_back(port.name + ".npy");
+  bool named = llvm::all_of(names, [&](const std::string &name) { return zip.contains(name); });
+  if (zip.names().size() > ports.size())
+    fail("the file has {} arrays ({}), for {} input(s)", zip.names().size(),
+         fmt::join(zip.names(), ", "), ports.size());
+  return named ? names : zip.names();
+}
+
+std::vector<Column> readColumns(const Path &path, llvm::StringRef contents,
+                                llvm::ArrayRef<Port> ports, const InputOptions &options) {
+  std::string extension = llvm::StringRef(path.extension().string()).lower();
+  if (contents.empty())
+    fail("the file is empty");
+  // Raw bytes can look like anything, so their name decides.
+  if (extension == ".bin" || extension == ".raw")
+    return {fromBytes(contents, ports.front())};
+  if (isNpy(contents))
+    return {fromArray(parseNpy(contents), ports.front(), options)};
+  if (isPicture(contents))
+    return {fromPicture(contents, ports.front(), options)};
+  if (isZip(contents) && extension == ".npz") {
+    ZipReader zip(path);
+    std::vector<Column> columns;
+    for (const std::string &name : arrayNames(zip, ports))
+      columns.push_back(fromArray(parseNpy(zip.read(name)), ports[columns.size()], options));
+    return columns;
+  }
+  if (extension == ".csv" || extension == ".tsv" || extension == ".txt")
+    return {fromTable(parseCsv(contents), ports.front(), options)};
+  fail("inputs must be .npy, .npz, raw .bin, .csv, PNG, JPEG or BMP");
+}
+
+std::pair<double, double> usefulRange(mlir::Value input) {
+  const DTypeFacts &type = facts(dtypeOf(input));
+  if (!type.isFloat())
+    return {type.lowest, type.highest + 1};
+  for (mlir::Operation *user : input.getUsers())
+    if (auto quantize = llvm::dyn_cast<graph::QuantizeOp>(user)) {
+      // A few steps past each end, so that the clamps are tried too.
+      Quantization codes{graph::constantOf(quantize.getScale())[0],
+                         static_cast<int64_t>(graph::constantOf(quantize.getZeroPoint())[0])};
+      return {codes.toReal(static_cast<double>(quantize.getMin() - 4)),
+              codes.toReal(static_cast<double>(quantize.getMax() + 4))};
+    }
+  return {-2, 2};
+}
+
+} // namespace
+
+Inputs readInputs(const Model &model, const InputOptions &options) {
+  auto wrongCount = [&] {
+    auto expected = llvm::map_to_vector(model.inputs, [](const Port &port) {
+      return fmt::format("\"{}\" {}", port.name, describe(port.type, port.shape));
+    });
+    return UsageError(
+        fmt::format("the model has {} input(s), and needs one --input for each, in this order: {}",
+                    expected.size(), fmt::join(expected, ", ")));
+  };
+  std::vector<Column> columns;
+  for (const std::string &path : options.files) {
+    if (columns.size() == model.inputs.size())
+      throw wrongCount();
+    auto file = readFile(path);
+    llvm::append_range(columns, withContext(path, [&] {
+                         return readColumns(path, file->getBuffer(),
+                                            llvm::ArrayRef(model.inputs).drop_front(columns.size()),
+                                            options);
+                       }));
+  }
+  if (columns.size() != model.inputs.size())
+    throw wrongCount();
+
+  Inputs inputs;
+  for (auto [column, port] : llvm::zip_equal(columns, model.inputs)) {
+    int64_t size = elementCount(port.shape), count = column.data.size() / size;
+    if (!inputs.samples.empty() && std::ssize(inputs.samples) != count)
+      fail("input \"{}\" has {} sample(s), and the one before it {}", port.name, count,
+           inputs.samples.size());
+    inputs.samples.resize(count);
+    inputs.hasSampleAxis |= column.hasSampleAxis;
+    for (int64_t i = 0; i < count; ++i)
+      inputs.samples[i].push_back(Tensor::fromBytes(
+          port.type, port.shape, column.data.bytes().substr(i * port.bytes(), port.bytes())));
+  }
+  return inputs;
+}
+
+std::vector<Sample> randomSamples(const Model &model, int count) {
+  std::mt19937 generator; // NOLINT(bugprone-random-generator-seed)
+  std::vector<Sample> samples(count);
+  for (Sample &sample : samples)
+    for (mlir::Value input : model.function().getArguments()) {
+      auto [lowest, past] = usefulRange(input);
+      sample.push_back(
+          Tensor::generate(dtypeOf(input), shapeOf(input), [&, real = isFloat(input)](int64_t) {
+            double value = lowest + (past - lowest) * std::ldexp(generator(), -32);
+            return real ? value : std::floor(value);
+          }));
+    }
+  return samples;
+}
+
+} // namespace qc

@@ -1,0 +1,80 @@
+#include "compiler/data/Picture.h"
+
+#include "support/Error.h"
+
+#include <stb/stb_image.h>
+#include <stb/stb_image_resize.h>
+
+namespace qc {
+namespace {
+
+struct Layout {
+  int height;
+  int width;
+  int channels;
+  int64_t channelAxis;
+  bool channelsFirst;
+};
+
+Layout layoutOf(llvm::ArrayRef<int64_t> shape) {
+  int64_t rank = std::ssize(shape);
+  auto at = [&](int64_t fromEnd) { return static_cast<int>(shape[rank - fromEnd]); };
+  auto isChannels = [](int extent) { return extent == 1 || extent == 3 || extent == 4; };
+  if (rank >= 3 && elementCount(shape.drop_back(3)) == 1) {
+    if (isChannels(at(1)))
+      return {at(3), at(2), at(1), rank - 1, false};
+    if (isChannels(at(3)))
+      return {at(2), at(1), at(3), rank - 3, true};
+  }
+  if (rank == 2 && at(2) > 1)
+    return {at(2), at(1), 1, -1, false};
+  fail("this is a picture, but the input's shape [{}] is not that of one", fmt::join(shape, ", "));
+}
+
+} // namespace
+
+bool isPicture(llvm::StringRef contents) {
+  return contents.starts_with("\x89PNG") || contents.starts_with("\xff\xd8\xff") ||
+         (contents.starts_with("BM") && contents.take_front(32).contains('\0'));
+}
+
+std::pair<Tensor, int64_t> parsePicture(llvm::StringRef contents, llvm::ArrayRef<int64_t> shape,
+                                        Resize resize) {
+  Layout layout = layoutOf(shape);
+  int width = 0, height = 0, stored = 0;
+  std::unique_ptr<stbi_uc, void (*)(void *)> pixels(
+      stbi_load_from_memory(contents.bytes_begin(),
+                            static_cast<int>(std::min<size_t>(contents.size(), INT32_MAX)), &width,
+                            &height, &stored, layout.channels),
+      stbi_image_free);
+  if (!pixels || width < 1 || height < 1)
+    fail("the picture is damaged or of a kind that qcompile does not read ({})",
+         stbi_failure_reason() ? stbi_failure_reason() : "it is empty");
+  if (resize == Resize::None && (width != layout.width || height != layout.height))
+    fail("the picture is {}x{}, and the input {}x{}; pass --resize stretch or crop", width, height,
+         layout.width, layout.height);
+
+  // The part of the picture that is used.
+  int usedWidth = width, usedHeight = height;
+  if (resize == Resize::Crop) {
+    usedWidth = static_cast<int>(
+        std::clamp<int64_t>(int64_t{height} * layout.width / layout.height, 1, width));
+    usedHeight = static_cast<int>(
+        std::clamp<int64_t>(int64_t{width} * layout.height / layout.width, 1, height));
+  }
+  const stbi_uc *corner =
+      pixels.get() +
+      (int64_t{(height - usedHeight) / 2} * width + (width - usedWidth) / 2) * layout.channels;
+  Tensor picture(DType::U8, {layout.height, layout.width, layout.channels});
+  // A triangle filter is what PIL and torchvision call bilinear, and keeps pixels at equal sizes.
+  if (!stbir_resize_uint8_generic(corner, usedWidth, usedHeight, width * layout.channels,
+                                  reinterpret_cast<stbi_uc *>(picture.data()), layout.width,
+                                  layout.height, 0, layout.channels, STBIR_ALPHA_CHANNEL_NONE, 0,
+                                  STBIR_EDGE_CLAMP, STBIR_FILTER_TRIANGLE, STBIR_COLORSPACE_LINEAR,
+                                  nullptr))
+    fail("cannot resize the picture");
+  return {(layout.channelsFirst ? picture.transposed({2, 0, 1}) : picture).reshaped(shape),
+          layout.channelAxis};
+}
+
+} // namespace qc

@@ -1,0 +1,96 @@
+#pragma once
+
+#include "compiler/Diagnostics.h"
+#include "compiler/Model.h"
+
+#include <mlir/IR/Builders.h>
+
+namespace qc {
+
+/// How a window slides, with a leading and a trailing padding for each axis.
+struct Sliding {
+  Shape strides;
+  Shape dilations;
+  Shape padding;
+};
+
+/// Builds a model's function for an importer. It works out result types, broadcasts as NumPy does,
+/// and throws the verifier's message as soon as an op makes no sense.
+class GraphBuilder {
+public:
+  using Value = mlir::Value;
+
+  explicit GraphBuilder(mlir::MLIRContext &context);
+
+  /// Ops carry this name from now on.
+  void setNode(llvm::StringRef name);
+  Value addInput(const Port &port);
+  void addOutput(Value value, llvm::StringRef name, std::optional<Quantization> quantization);
+  mlir::OwningOpRef<mlir::ModuleOp> finish();
+
+  template <typename Op, typename... Args>
+  Value create(DType type, llvm::ArrayRef<int64_t> shape, Args &&...args) {
+    checkShape(shape);
+    return checked(Op::create(builder, toTensorType(builder.getContext(), type, shape),
+                              std::forward<Args>(args)...));
+  }
+
+  Value constant(const Tensor &tensor);
+  Value real(double value) { return constant(Tensor::scalar(DType::F32, value)); }
+  /// Stands for the result of a node that was refused, so that later nodes can still be examined.
+  /// `declared` may throw for a tensor that we cannot hold.
+  Value placeholder(llvm::function_ref<std::pair<DType, Shape>()> declared);
+  /// Whether no input of the model reaches `value`.
+  bool isKnown(Value value) const { return known.contains(value); }
+  /// The elements of `value`, which the error calls `what` if they are not known.
+  Tensor elementsOf(Value value, llvm::StringRef what);
+
+  Value quantize(Value x, DType type, const Tensor &scale, const Tensor &zeroPoint,
+                 graph::Rounding rounding, int64_t min, int64_t max);
+  Value dequantize(Value x, const Tensor &scale, const Tensor &zeroPoint);
+  Value lookup(Value x, DType type, llvm::function_ref<int32_t(int32_t)> function);
+  Value clamp(Value x, double min, double max);
+  Value unary(graph::UnaryKind kind, Value x);
+  Value binary(graph::BinaryKind kind, Value lhs, Value rhs);
+  Value add(Value lhs, Value rhs) { return binary(graph::BinaryKind::Add, lhs, rhs); }
+  Value sub(Value lhs, Value rhs) { return binary(graph::BinaryKind::Sub, lhs, rhs); }
+  Value mul(Value lhs, Value rhs) { return binary(graph::BinaryKind::Mul, lhs, rhs); }
+  Value div(Value lhs, Value rhs) { return binary(graph::BinaryKind::Div, lhs, rhs); }
+
+  Value conv(Value x, Value weights, const Sliding &sliding = {}, int64_t groups = 1,
+             int64_t inputZeroPoint = 0);
+  Value pool(graph::Reduction kind, Value x, llvm::ArrayRef<int64_t> sizes, const Sliding &sliding);
+  /// Negative axes count from the end.
+  Value reduce(graph::Reduction kind, Value x, llvm::ArrayRef<int64_t> axes);
+  Value softmax(Value x, int64_t axis, bool log);
+
+  Value reshape(Value x, llvm::ArrayRef<int64_t> shape);
+  Value transpose(Value x, llvm::ArrayRef<int64_t> permutation);
+  Value moveAxis(Value x, int64_t from, int64_t to);
+  /// `count` elements along one axis.
+  Value slice(Value x, int64_t axis, int64_t start, int64_t count, int64_t step = 1);
+  Value pad(Value x, llvm::ArrayRef<int64_t> padding, double value);
+  Value concat(llvm::ArrayRef<Value> parts, int64_t axis);
+  /// Joins along a new axis.
+  Value stack(llvm::ArrayRef<Value> parts, int64_t axis);
+
+private:
+  Value checked(mlir::Operation *op);
+
+  mlir::ImplicitLocOpBuilder builder;
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  mlir::func::FuncOp function;
+  llvm::SmallVector<Value> outputs;
+  llvm::SmallVector<mlir::DictionaryAttr> outputAttributes;
+  llvm::DenseSet<Value> known;
+  Diagnostics diagnostics;
+};
+
+/// An axis that may count from the end, as one of `0..rank`.
+int64_t resolveAxis(int64_t axis, int64_t rank);
+
+/// The window, or an error that says why the lists do not describe one.
+graph::Window windowOver(llvm::ArrayRef<int64_t> input, llvm::ArrayRef<int64_t> sizes,
+                         const Sliding &sliding);
+
+} // namespace qc

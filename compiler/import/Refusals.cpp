@@ -1,0 +1,32 @@
+#include "compiler/import/Refusals.h"
+
+#include "support/Text.h"
+
+namespace qc {
+
+void Refusals::add(llvm::StringRef node, llvm::StringRef operatorName, llvm::StringRef reason) {
+  std::string cause = toPrintable(fmt::format("{}: {}", operatorName, reason));
+  auto [entry, isNew] = groupOfCause.try_emplace(cause, groups.size());
+  if (isNew)
+    groups.push_back({cause, {}});
+  groups[entry->second].nodes.push_back(toPrintable(node));
+}
+
+void Refusals::throwIfAny(llvm::StringRef wayOut) const {
+  size_t count = 0;
+  std::string list;
+  for (const Group &group : groups) {
+    count += group.nodes.size();
+    list += fmt::format("  {}\n    {}\n", group.cause, fmt::join(group.nodes, "\n    "));
+  }
+  if (count > 0)
+    fail("{} node{} cannot be compiled\n{}note: {}", count, count == 1 ? "" : "s", list, wayOut);
+}
+
+void checkDeclared(mlir::Value result, DType type, llvm::ArrayRef<int64_t> shape) {
+  if (dtypeOf(result) != type || shapeOf(result) != shape)
+    fail("the file says that it gives {}, but its operands give {}", describe(type, shape),
+         describe(result));
+}
+
+} // namespace qc

@@ -1,0 +1,149 @@
+#include "compiler/import/Activations.h"
+#include "compiler/import/aten/Operators.h"
+
+using mlir::Value;
+using namespace qc::graph;
+
+namespace qc::aten {
+namespace {
+
+/// `values`, one for each position along `axis` of `x`, shaped to broadcast.
+Tensor alongAxis(const Tensor &values, Value x, int64_t axis, llvm::StringRef what) {
+  if (values.size() == 1)
+    return values.reshaped({});
+  Shape shape(rankOf(x), 1);
+  axis = resolveAxis(axis, rankOf(x));
+  shape[axis] = shapeOf(x)[axis];
+  if (values.size() != shape[axis])
+    fail("{} {} for the {} channels on axis {} of {}", values.size(), what, shape[axis], axis,
+         describe(x));
+  return values.reshaped(shape);
+}
+
+std::pair<Tensor, Tensor> scaleAndZeroPoint(const Node &n) {
+  if (n.has("scale"))
+    return {Tensor::scalar(DType::F64, n.number("scale", 1)),
+            Tensor::scalar(DType::F64, n.number("zero_point", 0))};
+  Tensor zeroPoints =
+      n.has("zero_points") ? n.constant("zero_points") : Tensor::scalar(DType::I32, 0);
+  return {alongAxis(n.constant("scales"), n.self(), n.integer("axis"), "scales"),
+          alongAxis(zeroPoints, n.self(), n.integer("axis"), "zero points")};
+}
+
+Value quantize(const Node &n) {
+  auto [scale, zeroPoint] = scaleAndZeroPoint(n);
+  return n.g.quantize(n.self(), n.dtype("dtype"), scale, zeroPoint, Rounding::Even,
+                      n.integer("quant_min"), n.integer("quant_max"));
+}
+
+Value dequantize(const Node &n) {
+  auto [scale, zeroPoint] = scaleAndZeroPoint(n);
+  return n.g.dequantize(n.self(), scale, zeroPoint);
+}
+
+/// `first + alpha * second`, or the difference.
+auto scaledSum(BinaryKind kind, llvm::StringRef first, llvm::StringRef second) {
+  return [=](const Node &n) {
+    Value lhs = n.tensor(first), rhs = n.tensor(second);
+    double alpha = n.number("alpha", 1);
+    return n.g.binary(kind, lhs, alpha == 1 ? rhs : n.g.mul(rhs, n.g.real(alpha)));
+  };
+}
+
+Value divide(const Node &n) {
+  if (n.has("rounding_mode"))
+    fail("only true division is supported, not rounding_mode=\"{}\"", n.text("rounding_mode"));
+  return n.g.div(n.self(), n.tensor("other"));
+}
+
+Value clamp(const Node &n, double min, double max) {
+  return n.g.clamp(n.self(), static_cast<float>(std::min(min, max)), static_cast<float>(max));
+}
+
+Value elu(const Node &n) {
+  if (n.number("scale", 1) != 1 || n.number("input_scale", 1) != 1)
+    fail("only a scale and an input_scale of 1 are supported");
+  return activation::elu(n.g, n.self(), n.number("alpha", 1));
+}
+
+Value batchNorm(const Node &n) {
+  if (n.integer("training", 0) || !n.has("running_mean"))
+    fail("it uses the batch's own statistics; call model.eval() before exporting");
+  Value x = n.self();
+  auto parameter = [&](llvm::StringRef name, double otherwise) {
+    return n.has(name) ? alongAxis(n.constant(name), x, 1, "parameters")
+                       : Tensor::scalar(DType::F32, otherwise);
+  };
+  double epsilon = n.number("eps", 1e-5);
+  Tensor factor = combine(
+      DType::F32, parameter("weight", 1), parameter("running_var", 1),
+      [&](double weight, double variance) { return weight / std::sqrt(variance + epsilon); });
+  Tensor shift = combine(DType::F64, parameter("running_mean", 0), factor, std::multiplies<>());
+  Value scaled = n.g.mul(x, n.g.constant(factor));
+  return n.g.add(scaled,
+                 n.g.constant(combine(DType::F32, parameter("bias", 0), shift, std::minus<>())));
+}
+
+Value dropout(const Node &n) {
+  if (n.integer("train") && n.number("p", 0) != 0)
+    fail("it is in training mode; call model.eval() before exporting");
+  return n.self();
+}
+
+auto function(UnaryKind kind) {
+  return [=](const Node &n) { return n.g.unary(kind, n.self()); };
+}
+
+auto function(Value (*build)(GraphBuilder &, Value)) {
+  return [=](const Node &n) { return build(n.g, n.self()); };
+}
+
+} // namespace
+
+void addElementwiseOperators(OperatorTable &table) {
+  table.add(
+      {"quantized_decomposed.quantize_per_tensor", "quantized_decomposed.quantize_per_channel"},
+      quantize);
+  table.add(
+      {"quantized_decomposed.dequantize_per_tensor", "quantized_decomposed.dequantize_per_channel"},
+      dequantize);
+
+  table.add({"aten.add"}, scaledSum(BinaryKind::Add, "self", "other"));
+  table.add({"aten.sub"}, scaledSum(BinaryKind::Sub, "self", "other"));
+  table.add({"aten.rsub"}, scaledSum(BinaryKind::Sub, "other", "self"));
+  table.add({"aten.mul"}, [](const Node &n) { return n.g.mul(n.self(), n.tensor("other")); });
+  table.add({"aten.div"}, divide);
+  table.add({"aten.neg"}, [](const Node &n) { return n.g.mul(n.self(), n.g.real(-1)); });
+
+  table.add({"aten.relu"}, [](const Node &n) { return clamp(n, 0, INFINITY); });
+  table.add({"aten.relu6"}, [](const Node &n) { return clamp(n, 0, 6); });
+  table.add({"aten.hardtanh"}, [](const Node &n) {
+    return clamp(n, n.number("min_val", -1), n.number("max_val", 1));
+  });
+  table.add({"aten.clamp", "aten.clip", "aten.clamp_min", "aten.clamp_max"}, [](const Node &n) {
+    return clamp(n, n.number("min", -INFINITY), n.number("max", INFINITY));
+  });
+  table.add({"aten.exp"}, function(UnaryKind::Exp));
+  table.add({"aten.erf"}, function(UnaryKind::Erf));
+  table.add({"aten.tanh"}, function(UnaryKind::Tanh));
+  table.add({"aten.sigmoid"}, function(activation::sigmoid));
+  table.add({"aten.silu"}, function(activation::silu));
+  table.add({"aten.hardsigmoid"}, function(activation::hardSigmoid));
+  table.add({"aten.hardswish"}, function(activation::hardSwish));
+  table.add({"aten.elu"}, elu);
+  table.add({"aten.gelu"}, [](const Node &n) {
+    return activation::gelu(n.g, n.self(), n.text("approximate") == "tanh");
+  });
+  table.add({"aten.leaky_relu"}, [](const Node &n) {
+    return activation::leakyRelu(n.g, n.self(), n.g.real(n.number("negative_slope", 0.01)));
+  });
+  table.add({"aten.prelu"}, [](const Node &n) {
+    return activation::leakyRelu(
+        n.g, n.self(), n.g.constant(alongAxis(n.constant("weight"), n.self(), 1, "slopes")));
+  });
+
+  table.add({"aten.batch_norm", "aten._native_batch_norm_legit_no_training"}, batchNorm);
+  table.addView({"aten.dropout", "aten.feature_dropout"}, dropout);
+}
+
+} // namespace qc::aten

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "compiler/import/aten/Node.h"
+
+namespace qc::aten {
+
+struct Operator {
+  std::function<Values(const Node &)> build;
+  /// Whether its results may share memory with its first operand.
+  bool isView = false;
+};
+
+/// By name without an overload, as in `aten.conv2d`.
+class OperatorTable {
+public:
+  using Names = std::initializer_list<llvm::StringRef>;
+
+  static const OperatorTable &get();
+  /// Null for an operator that we do not have.
+  const Operator *find(llvm::StringRef name) const;
+
+  /// `build` takes the node, and gives a Value or Values.
+  template <typename Build>
+  void add(Names names, Build build, bool isView = false) {
+    for (llvm::StringRef name : names)
+      operators[name] = {[build](const Node &node) { return Values{build(node)}; }, isView};
+  }
+  template <typename Build>
+  void addView(Names names, Build build) {
+    add(names, build, /*isView=*/true);
+  }
+
+private:
+  llvm::StringMap<Operator> operators;
+};
+
+void addElementwiseOperators(OperatorTable &table);
+void addWindowOperators(OperatorTable &table);
+void addShapeOperators(OperatorTable &table);
+
+} // namespace qc::aten

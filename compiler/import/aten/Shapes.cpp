@@ -1,0 +1,106 @@
+#include "compiler/import/aten/Operators.h"
+
+using mlir::Value;
+
+namespace qc::aten {
+namespace {
+
+int64_t extentOf(const Node &n) {
+  return shapeOf(n.self())[resolveAxis(n.integer("dim", 0), rankOf(n.self()))];
+}
+
+/// A position that may count from the end, kept within `0..extent`.
+int64_t position(int64_t index, int64_t extent) {
+  return std::clamp<int64_t>(index < 0 ? index + extent : index, 0, extent);
+}
+
+Value swapAxes(const Node &n, int64_t first, int64_t second) {
+  int64_t rank = rankOf(n.self());
+  Shape order = llvm::to_vector(llvm::seq(rank));
+  std::swap(order[resolveAxis(first, rank)], order[resolveAxis(second, rank)]);
+  return n.g.transpose(n.self(), order);
+}
+
+Value slice(const Node &n) {
+  int64_t extent = extentOf(n), step = std::clamp<int64_t>(n.integer("step", 1), 1, extent);
+  int64_t start = position(n.integer("start", 0), extent);
+  int64_t count =
+      n.has("length")
+          ? n.integer("length")
+          : llvm::divideCeilSigned(position(n.integer("end", extent), extent) - start, step);
+  return n.g.slice(n.self(), n.integer("dim", 0), start, count, step);
+}
+
+Value select(const Node &n) {
+  return n.g.reshape(
+      n.g.slice(n.self(), n.integer("dim"), position(n.integer("index"), extentOf(n)), 1),
+      n.resultShape);
+}
+
+Values split(const Node &n) {
+  int64_t extent = extentOf(n), axis = resolveAxis(n.integer("dim", 0), rankOf(n.self()));
+  Shape sizes = n.integers("split_sizes");
+  if (sizes.empty())
+    sizes = n.integers("split_size");
+  // Equal parts are as large as the first.
+  if (sizes.size() <= 1 && axis < std::ssize(n.resultShape)) {
+    sizes.clear();
+    for (int64_t start = 0; start < extent; start += n.resultShape[axis])
+      sizes.push_back(std::min(n.resultShape[axis], extent - start));
+  }
+  Values parts;
+  int64_t start = 0;
+  for (int64_t size : sizes) {
+    parts.push_back(n.g.slice(n.self(), axis, start, size));
+    start += size;
+  }
+  return parts;
+}
+
+/// PyTorch lists the last axis first, and a negative amount crops.
+Value pad(const Node &n) {
+  if (n.has("mode") && n.text("mode") != "constant")
+    fail("only constant padding is supported, not \"{}\"", n.text("mode"));
+  Value x = n.self();
+  Shape amounts = n.integers("pad"), padding(2 * rankOf(x), 0);
+  for (auto [i, given] : llvm::enumerate(amounts)) {
+    int64_t axis = resolveAxis(-1 - static_cast<int64_t>(i / 2), rankOf(x));
+    int64_t amount = std::max(given, -maxTensorElements);
+    if (amount >= 0)
+      padding[2 * axis + i % 2] = amount;
+    else
+      x = n.g.slice(x, axis, i % 2 ? 0 : -amount, shapeOf(x)[axis] + amount);
+  }
+  return n.g.pad(x, padding, static_cast<float>(n.number("value", 0)));
+}
+
+} // namespace
+
+void addShapeOperators(OperatorTable &table) {
+  table.addView({"aten.view", "aten._unsafe_view", "aten.view_as", "aten.reshape", "aten.flatten",
+                 "aten.unflatten", "aten.squeeze", "aten.unsqueeze"},
+                [](const Node &n) { return n.g.reshape(n.self(), n.resultShape); });
+  // A change of type is caught where the result is compared with the file's.
+  table.addView(
+      {"aten.alias", "aten.contiguous", "aten.detach", "aten.to", "aten._to", "aten.lift_fresh"},
+      [](const Node &n) { return n.self(); });
+  table.add({"aten.clone"}, [](const Node &n) { return n.self(); });
+  table.add({"aten._assert_tensor_metadata"}, [](const Node &) { return Values(); });
+
+  table.addView({"aten.permute"},
+                [](const Node &n) { return n.g.transpose(n.self(), n.integers("dims")); });
+  table.addView({"aten.transpose"},
+                [](const Node &n) { return swapAxes(n, n.integer("dim0"), n.integer("dim1")); });
+  table.addView({"aten.t"}, [](const Node &n) { return swapAxes(n, 0, -1); });
+  table.addView({"aten.slice", "aten.narrow"}, slice);
+  table.addView({"aten.select"}, select);
+  table.addView({"aten.split", "aten.split_with_sizes", "aten.chunk"}, split);
+
+  table.add({"aten.pad", "aten.constant_pad_nd"}, pad);
+  table.add({"aten.cat", "aten.concat"},
+            [](const Node &n) { return n.g.concat(n.tensors("tensors"), n.integer("dim", 0)); });
+  table.add({"aten.stack"},
+            [](const Node &n) { return n.g.stack(n.tensors("tensors"), n.integer("dim", 0)); });
+}
+
+} // namespace qc::aten

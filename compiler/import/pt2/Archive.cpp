@@ -1,0 +1,95 @@
+#include "compiler/import/pt2/Archive.h"
+
+#include "support/Error.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+namespace qc::pt2 {
+namespace {
+
+int64_t parseSize(const Json &size) {
+  if (size.contains("as_expr"))
+    fail("a size is dynamic; export without dynamic_shapes");
+  return size.at("as_int").get<int64_t>();
+}
+
+Shape parseSizes(const Json &sizes) { return Shape(llvm::map_range(sizes, parseSize)); }
+
+std::string findRoot(const ZipReader &zip) {
+  for (llvm::StringRef name : zip.names()) {
+    if (name.consume_back("/archive_format") && !name.contains('/'))
+      return name.str() + "/";
+    if (name.ends_with("serialized_exported_program.json"))
+      fail("this .pt2 is in an early layout; load it and save it again with PyTorch 2.9 or later");
+  }
+  if (llvm::any_of(zip.names(), [](llvm::StringRef name) { return name.ends_with("/data.pkl"); }))
+    fail("this comes from torch.save or TorchScript; write the model with "
+         "torch.export.save(torch.export.export(model, inputs), path)");
+  fail("this zip archive is not a .pt2 from torch.export.save");
+}
+
+} // namespace
+
+DType parseDType(const Json &code) {
+  static const std::map<int, DType> known = {{1, DType::U8},  {2, DType::I8},  {3, DType::I16},
+                                             {4, DType::I32}, {5, DType::I64}, {7, DType::F32},
+                                             {8, DType::F64}, {28, DType::U16}};
+  static const std::map<int, std::string> others = {{6, "float16"}, {12, "bool"}, {13, "bfloat16"}};
+  int number = code.get<int>();
+  if (!known.contains(number))
+    fail("tensors of type {} are not supported",
+         others.contains(number) ? others.at(number) : std::to_string(number));
+  return known.at(number);
+}
+
+TensorMeta parseTensorMeta(const Json &meta) {
+  TensorMeta parsed{parseDType(meta.at("dtype")), parseSizes(meta.at("sizes"))};
+  checkShape(parsed.second);
+  return parsed;
+}
+
+Archive::Archive(const Path &path) : zip(path), root(findRoot(zip)) {
+  if (zip.contains(root + "data/weights/model.pt"))
+    fail("this .pt2 keeps its weights in a pickle; load it and save it again with PyTorch 2.9 or "
+         "later");
+  if (zip.contains(root + "byteorder") && zip.read(root + "byteorder") != "little")
+    fail("this .pt2 was written on a big-endian machine");
+  model = Json::parse(zip.read(root + "models/model.json"));
+  if (int major = model.at("schema_version").at("major").get<int>(); major != 8)
+    fail("this .pt2 has schema version {}, and qcompile reads version 8", major);
+  for (const char *kind : {"weights", "constants"}) {
+    std::string folder = fmt::format("{}data/{}/", root, kind);
+    Json config = Json::parse(zip.read(fmt::format("{}model_{}_config.json", folder, kind)));
+    for (auto &entry : config.at("config").items()) {
+      entry.value()["path_name"] = folder + entry.value().at("path_name").get<std::string>();
+      payloads[entry.key()] = std::move(entry.value());
+    }
+  }
+}
+
+Tensor Archive::tensor(const std::string &name) const {
+  if (!payloads.contains(name))
+    fail("the file has no data for \"{}\"", name);
+  const Json &payload = payloads.at(name);
+  if (payload.at("use_pickle").get<bool>())
+    fail("\"{}\" is pickled; saving ep.run_decompositions({{}}) gives raw tensors", name);
+  const Json &meta = payload.at("tensor_meta");
+  auto [type, shape] = parseTensorMeta(meta);
+  std::string storage = zip.read(payload.at("path_name").get<std::string>());
+  // PyTorch writes no bytes for a tensor without data, and loads it as zeros.
+  if (storage.empty())
+    return {type, shape};
+
+  int64_t stored = std::ssize(storage) / facts(type).bytes,
+          offset = parseSize(meta.at("storage_offset"));
+  Shape strides = parseSizes(meta.at("strides"));
+  auto last = static_cast<double>(offset);
+  for (auto [extent, stride] : llvm::zip(shape, strides))
+    last += stride < 0 ? INFINITY : static_cast<double>(extent - 1) * static_cast<double>(stride);
+  if (offset < 0 || strides.size() != shape.size() || last >= static_cast<double>(stored))
+    fail("\"{}\" is {}, which its {} stored bytes do not hold", name, describe(type, shape),
+         storage.size());
+  return Tensor::borrow(type, {stored}, storage.data()).gathered(shape, strides, offset);
+}
+
+} // namespace qc::pt2

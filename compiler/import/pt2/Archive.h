@@ -1,0 +1,35 @@
+#pragma once
+
+#include "support/Tensor.h"
+#include "support/Zip.h"
+
+#include <nlohmann/json.hpp>
+
+namespace qc::pt2 {
+
+using Json = nlohmann::json;
+
+using TensorMeta = std::pair<DType, Shape>;
+
+/// By the codes of PyTorch's export schema.
+DType parseDType(const Json &code);
+TensorMeta parseTensorMeta(const Json &meta);
+
+/// The zip that torch.export.save writes: a graph in JSON, and the raw storage of each tensor.
+class Archive {
+public:
+  explicit Archive(const Path &path);
+
+  const Json &program() const { return model; }
+  /// A parameter, buffer or constant, by its name in the module.
+  Tensor tensor(const std::string &name) const;
+
+private:
+  ZipReader zip;
+  std::string root;
+  Json model;
+  /// Each tensor's entry in its config, with `path_name` made whole.
+  std::map<std::string, Json> payloads;
+};
+
+} // namespace qc::pt2

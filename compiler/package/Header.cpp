@@ -1,0 +1,85 @@
+#include "codegen/c/Spelling.h"
+#include "compiler/package/Sources.h"
+#include "support/Error.h"
+#include "support/Text.h"
+
+namespace qc {
+namespace {
+
+std::string printPorts(const Library &library, llvm::ArrayRef<Port> ports, llvm::StringRef kind) {
+  std::string text =
+      fmt::format("#define {} {}\n", library.macro(kind.str() + "_COUNT"), ports.size());
+  for (auto [index, port] : llvm::enumerate(ports)) {
+    Quantization quantization = port.quantization.value_or(Quantization());
+    // C has no empty initializer.
+    Shape shape = port.shape.empty() ? Shape{1} : port.shape;
+    text += fmt::format(R"(
+/* "{name}": {type}, row-major: the last axis is contiguous. */
+#define {port}_BYTES {bytes}
+#define {port}_RANK {rank}
+#define {port}_SHAPE {{{shape}}}
+#define {port}_SCALE {scale}
+#define {port}_ZERO_POINT ({zero_point})
+)",
+                        fmt::arg("name", toCommentText(port.name)),
+                        fmt::arg("type", describe(port.type, port.shape)),
+                        fmt::arg("port", library.macro(fmt::format("{}{}", kind, index))),
+                        fmt::arg("bytes", port.bytes()), fmt::arg("rank", shape.size()),
+                        fmt::arg("shape", fmt::to_string(fmt::join(shape, ", "))),
+                        fmt::arg("scale", c::literal(DType::F32, quantization.scale)),
+                        fmt::arg("zero_point", quantization.zeroPoint));
+  }
+  return text;
+}
+
+} // namespace
+
+std::string printHeader(const Library &library, llvm::StringRef prototype) {
+  return fmt::format(R"(
+#ifndef {NAME}QCOMPILE_H
+#define {NAME}QCOMPILE_H
+
+#include <stdint.h>
+
+/* The library runs on {description}. */
+#define {NAME}TARGET "{target}"
+#define {NAME}QCOMPILE_VERSION "{version}"
+#define {NAME}MODEL_SHA256 "{hash}"
+
+/* Scratch memory: any contents on entry, and free for other use between calls. */
+#define {NAME}ARENA_BYTES {arena}
+#define {NAME}ARENA_ALIGN {alignment}
+
+/* An element stands for the real number (element - ZERO_POINT) * SCALE. */
+{inputs}
+{outputs}
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+/* Runs the model once, and returns 0. The caller owns every buffer. Inputs are only read, and
+ * neither an output nor the arena may overlap another buffer. Inputs and outputs need only the
+ * alignment of their elements. Threads may call this at once, each with its own arena. */
+{prototype}
+#ifdef {NAME}LAYER_HOOK
+/* Yours to define, if you compile the library with this macro: it sees each layer's result. */
+void {name}_layer_done(int layer, const void *result, int32_t bytes);
+#endif
+
+#ifdef __cplusplus
+}}
+#endif
+
+#endif
+)",
+                     fmt::arg("NAME", library.macro("")), fmt::arg("name", library.name),
+                     fmt::arg("description", library.target.description),
+                     fmt::arg("target", library.target.name), fmt::arg("version", QCOMPILE_VERSION),
+                     fmt::arg("hash", library.model.hash), fmt::arg("arena", library.arenaBytes),
+                     fmt::arg("alignment", library.target.alignment),
+                     fmt::arg("inputs", printPorts(library, library.model.inputs, "INPUT")),
+                     fmt::arg("outputs", printPorts(library, library.model.outputs, "OUTPUT")),
+                     fmt::arg("prototype", c::wrapped(prototype.str() + ";", 0)));
+}
+
+} // namespace qc

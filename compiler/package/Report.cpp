@@ -1,0 +1,127 @@
+#include "compiler/package/Report.h"
+
+#include "compiler/package/Sources.h"
+#include "support/Error.h"
+#include "support/Table.h"
+
+#include <llvm/ADT/MapVector.h>
+#include <nlohmann/json.hpp>
+
+namespace qc {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// The nodes that compute in float, each with the first reason given for it.
+std::vector<std::pair<std::string, std::string>> floatNodes(const Model &model) {
+  llvm::MapVector<std::string, std::string, std::map<std::string, unsigned>> nodes;
+  model.function().walk([&](mlir::Operation *op) {
+    if (auto reason = op->getAttrOfType<mlir::StringAttr>(graph::whyFloatAttribute))
+      nodes.insert({graph::nodeName(op), reason.str()});
+  });
+  return {nodes.begin(), nodes.end()};
+}
+
+std::optional<int64_t> stackBytes(const Library &library) {
+  return library.compilation ? library.compilation->stackBytes : std::nullopt;
+}
+
+int64_t portBytes(const Model &model) {
+  int64_t bytes = 0;
+  for (const Port &port : llvm::concat<const Port>(model.inputs, model.outputs))
+    bytes += port.bytes();
+  return bytes;
+}
+
+Json toJson(llvm::ArrayRef<Port> ports) {
+  Json list = Json::array();
+  for (const Port &port : ports)
+    list.push_back(
+        {{"name", port.name},
+         {"type", facts(port.type).name.str()},
+         {"shape", std::vector(port.shape.begin(), port.shape.end())},
+         {"bytes", port.bytes()},
+         {"scale", port.quantization ? Json(port.quantization->scale) : Json()},
+         {"zero_point", port.quantization ? Json(port.quantization->zeroPoint) : Json()}});
+  return list;
+}
+
+} // namespace
+
+std::string toJson(const Library &library) {
+  const Model &model = library.model;
+  const std::optional<Compilation> &compilation = library.compilation;
+  std::optional<int64_t> stack = stackBytes(library);
+  Json report = {
+      {"comment", generatedMark.str()},
+      {"qcompile_version", QCOMPILE_VERSION},
+      {"name", library.name},
+      {"model", model.fileName},
+      {"model_sha256", model.hash},
+      {"target", library.target.name},
+      {"inputs", toJson(model.inputs)},
+      {"outputs", toJson(model.outputs)},
+      {"arena_bytes", library.arenaBytes},
+      {"arena_align", library.target.alignment},
+      {"state_bytes", 0},
+      {"stack_bytes", stack ? Json(*stack) : Json()},
+      {"ram_bytes", stack ? Json(library.arenaBytes + *stack + portBytes(model)) : Json()},
+      {"flash_bytes", compilation ? Json(compilation->flashBytes) : Json()},
+      {"compiler", compilation ? Json(compilation->compiler) : Json()},
+      {"flags", compilation ? Json(compilation->flags) : Json()},
+      {"layers", Json::array()},
+      {"float_nodes", Json::array()}};
+  for (const LayerFacts &layer : library.layers)
+    report["layers"].push_back({{"name", layer.name},
+                                {"operation", layer.summary},
+                                {"kernel", layer.method},
+                                {"macs", layer.multiplyAccumulates},
+                                {"weight_bytes", layer.weightBytes}});
+  for (const auto &[name, reason] : floatNodes(model))
+    report["float_nodes"].push_back({{"name", name}, {"reason", reason}});
+  return report.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
+}
+
+std::string describeSizes(const Library &library) {
+  std::string parts = fmt::format("arena {}, inputs and outputs {}", withCommas(library.arenaBytes),
+                                  withCommas(portBytes(library.model)));
+  std::optional<int64_t> stack = stackBytes(library);
+  if (!library.compilation || !stack)
+    return "bytes of RAM: " + parts;
+  return fmt::format("flash {} bytes; RAM {} bytes ({}, stack {})",
+                     withCommas(library.compilation->flashBytes),
+                     withCommas(library.arenaBytes + *stack + portBytes(library.model)), parts,
+                     withCommas(*stack));
+}
+
+std::string toText(const Library &library) {
+  const Model &model = library.model;
+  std::string text = fmt::format("{} for {}\n", model.fileName, library.target.name);
+  for (auto [kind, ports] :
+       {std::pair("input ", &model.inputs), std::pair("output", &model.outputs)})
+    for (const Port &port : *ports)
+      text += fmt::format("{} \"{}\": {}{}\n", kind, port.name, describe(port.type, port.shape),
+                          port.quantization
+                              ? fmt::format(", scale {:g}, zero point {}", port.quantization->scale,
+                                            port.quantization->zeroPoint)
+                              : "");
+
+  Table table({">#", "node", "operation", "kernel", ">MACs", ">weights"});
+  int64_t macs = 0, weights = 0;
+  for (auto [index, layer] : llvm::enumerate(library.layers)) {
+    table.add({std::to_string(index), shortened(layer.name), layer.summary, layer.method,
+               withCommas(layer.multiplyAccumulates), withCommas(layer.weightBytes)});
+    macs += layer.multiplyAccumulates;
+    weights += layer.weightBytes;
+  }
+  table.add({"", "total", "", "", withCommas(macs), withCommas(weights)});
+  text += "\n" + table.str() + "\n" + describeSizes(library) + "\n";
+
+  auto nodes = floatNodes(model);
+  text += nodes.empty() ? "No node computes in float.\n" : "\nThese nodes compute in float:\n";
+  for (const auto &[name, reason] : nodes)
+    text += fmt::format("  {}: {}\n", name, reason);
+  return text;
+}
+
+} // namespace qc

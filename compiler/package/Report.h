@@ -1,0 +1,16 @@
+#pragma once
+
+#include "compiler/package/Library.h"
+
+namespace qc {
+
+/// NAME.json.
+std::string toJson(const Library &library);
+
+/// The same for a person: a table of layers, the totals, and what runs in float.
+std::string toText(const Library &library);
+
+/// One line of totals.
+std::string describeSizes(const Library &library);
+
+} // namespace qc

@@ -1,0 +1,133 @@
+#include "compiler/package/Sources.h"
+
+#include "codegen/c/RuntimeStub.h"
+#include "support/Error.h"
+#include "support/Text.h"
+
+namespace qc {
+namespace {
+
+/// Above this, C compilers take too long over an array, and the assembler includes the bytes.
+constexpr size_t largestArray = 128 << 10;
+
+std::string printKernels(const Library &library, const c::PrintedModel &printed) {
+  return fmt::format(R"(
+#include "{name}.h"
+#include "{name}_helpers.h"
+
+extern QC_HIDDEN const uint8_t {name}_weights[];
+
+#define WEIGHTS(type, offset) ((const type *)(const void *)({name}_weights + (offset)))
+#define ARENA(type, offset) ((type *)(void *)(memory + (offset)))
+
+#ifdef {hook}
+#define LAYER_DONE {name}_layer_done
+#else
+#define LAYER_DONE(layer, result, bytes)
+#endif
+{code})",
+                     fmt::arg("name", library.name), fmt::arg("hook", library.macro("LAYER_HOOK")),
+                     fmt::arg("code", printed.code));
+}
+
+std::string printWeightArray(const Library &library, llvm::StringRef weights) {
+  std::string text = fmt::format(R"(
+#include <stdint.h>
+
+#ifdef __GNUC__
+__attribute__((aligned({alignment})))
+#else
+_Alignas({alignment})
+#endif
+const uint8_t {name}_weights[{size}] = {{)",
+                                 fmt::arg("alignment", library.target.alignment),
+                                 fmt::arg("name", library.name), fmt::arg("size", weights.size()));
+  constexpr size_t perLine = 24;
+  for (; !weights.empty(); weights = weights.substr(perLine))
+    text += fmt::format("\n  {},", fmt::join(weights.take_front(perLine).bytes(), ","));
+  return text + "\n};\n";
+}
+
+std::string printWeightInclusion(const Library &library) {
+  return fmt::format(R"(
+/* Compile with this folder on the include path, so that the assembler finds the bytes. */
+
+#include <stdint.h>
+
+extern const uint8_t {name}_weights[];
+
+#if defined(__APPLE__)
+#define BEGIN ".const\n.globl _{name}_weights\n.balign {alignment}\n_{name}_weights:\n"
+#elif defined(_WIN32)
+#define BEGIN ".section .rdata,\"dr\"\n.globl {name}_weights\n.balign {alignment}\n{name}_weights:\n"
+#else
+#define BEGIN ".section .rodata\n.globl {name}_weights\n.balign {alignment}\n{name}_weights:\n"
+#endif
+
+__asm__(BEGIN ".incbin \"{name}_weights.bin\"\n.text\n");
+)",
+                     fmt::arg("name", library.name),
+                     fmt::arg("alignment", library.target.alignment));
+}
+
+std::string printCMakeTarget(const Library &library) {
+  return fmt::format(
+      R"(
+add_library({name} STATIC
+  ${{CMAKE_CURRENT_LIST_DIR}}/{name}.c
+  ${{CMAKE_CURRENT_LIST_DIR}}/{name}_weights.c)
+target_include_directories({name} PUBLIC ${{CMAKE_CURRENT_LIST_DIR}})
+target_compile_features({name} PRIVATE c_std_99)
+# Unoptimised kernels are many times slower, and need more stack than {name}.json says.
+target_compile_options({name} PRIVATE
+  "$<$<C_COMPILER_ID:GNU,Clang,AppleClang>:{flags}>")
+)",
+      fmt::arg("name", library.name),
+      fmt::arg("flags", fmt::to_string(fmt::join(kernelFlags(library.target), ";"))));
+}
+
+constexpr llvm::StringLiteral cmakeLists = R"(
+# One static library for each model in this folder, under the model's name.
+cmake_minimum_required(VERSION 3.13)
+project(qcompile_models C)
+
+file(GLOB models CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.model.cmake)
+foreach(model IN LISTS models)
+  include(${model})
+endforeach()
+)";
+
+} // namespace
+
+std::vector<std::string> kernelFlags(const Target &target, bool withInstructionSet) {
+  // The kernels are unrolled as far as is good for them.
+  std::vector<std::string> flags = {"-O2", "-fno-unroll-loops"};
+  if (withInstructionSet)
+    for (const std::string &feature : target.cpuFeatures)
+      flags.push_back("-m" + feature);
+  return flags;
+}
+
+FileSet printSources(const Library &library, const c::PrintedModel &printed) {
+  const std::string &name = library.name;
+  // The hash makes build tools see new weights in a file that only includes them.
+  std::string banner =
+      fmt::format("/* {} {} from {}\n * (SHA-256 {}). Do not edit. */\n", generatedMark.data(),
+                  QCOMPILE_VERSION, toCommentText(library.model.fileName), library.model.hash);
+  std::string cmakeBanner =
+      fmt::format("# {} {}. Do not edit.\n", generatedMark.data(), QCOMPILE_VERSION);
+  FileSet files = {{name + ".h", banner + printHeader(library, printed.prototype)},
+                   {name + ".c", banner + printKernels(library, printed)},
+                   {name + "_helpers.h", banner + helperHeader(library.target)},
+                   {name + ".model.cmake", cmakeBanner + printCMakeTarget(library)},
+                   {"CMakeLists.txt", cmakeBanner + cmakeLists.str()}};
+  if (printed.weights.size() <= largestArray) {
+    files[name + "_weights.c"] = banner + printWeightArray(library, printed.weights);
+  } else {
+    files[name + "_weights.c"] = banner + printWeightInclusion(library);
+    files[name + "_weights.bin"] = printed.weights;
+  }
+  return files;
+}
+
+} // namespace qc

@@ -1,0 +1,161 @@
+#include "compiler/run/Verify.h"
+
+#include "compiler/Pipeline.h"
+#include "compiler/interpreter/Interpreter.h"
+#include "dialects/graph/Summary.h"
+#include "support/Error.h"
+#include "support/Progress.h"
+
+#include <mlir/IR/IRMapping.h>
+
+using namespace mlir;
+
+namespace qc {
+namespace {
+
+double largestFinite(const Tensor &tensor) {
+  double largest = 0;
+  for (int64_t i = 0, count = tensor.size(); i < count; ++i)
+    if (double value = tensor[i]; std::isfinite(value))
+      largest = std::max(largest, std::abs(value));
+  return largest;
+}
+
+/// What inexact arithmetic may cost: one step, or a share of the largest float involved.
+double toleranceFor(const Tensor &expected, double largestInput = 0) {
+  if (!facts(expected.type()).isFloat())
+    return 1;
+  return 1e-4 * std::max(largestFinite(expected), largestInput) + 1e-6;
+}
+
+/// Returns how many elements differ at all.
+int64_t compare(const Tensor &found, const Tensor &expected, double tolerance,
+                function_ref<std::string()> subject) {
+  int64_t differing = 0, wrong = 0, first = 0;
+  for (int64_t i = expected.size(); i-- > 0;) {
+    double lhs = found[i], rhs = expected[i];
+    if (lhs == rhs || (std::isnan(lhs) && std::isnan(rhs)))
+      continue;
+    ++differing;
+    if (!(std::abs(lhs - rhs) <= tolerance)) {
+      ++wrong;
+      first = i;
+    }
+  }
+  if (wrong > 0)
+    fail("{}: {} of {} values differ by more than {:g}; element {} is {:.9g}, and should be {:.9g}",
+         subject(), wrong, expected.size(), tolerance, first, found[first], expected[first]);
+  return differing;
+}
+
+bool isInexact(graph::LayerOp layer) {
+  return llvm::any_of(*layer.getBody(), [](Operation &op) {
+    auto reduce = dyn_cast<graph::ReduceOp>(op);
+    return isa<graph::UnaryOp, graph::SoftmaxOp>(op) ||
+           (reduce && isFloat(reduce) && reduce.getKind() == graph::Reduction::Sum);
+  });
+}
+
+std::string countOf(size_t count, StringRef noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+} // namespace
+
+std::string foldAndVerify(Model &model, ArrayRef<Sample> samples) {
+  const Target &anyTarget = allTargets().front();
+  OwningOpRef<ModuleOp> imported = model.module->clone();
+  runPhases(*model.module, Phase::Import, Phase::Simplify, anyTarget);
+  // An op that replaces a quantize takes its location, which here points back to the original.
+  IRMapping copies;
+  OwningOpRef<ModuleOp> simplified = cast<ModuleOp>(model.module->getOperation()->clone(copies));
+  for (auto quantize : model.function().getOps<graph::QuantizeOp>())
+    quantize->setLoc(OpaqueLoc::get(copies.lookup(quantize.getOperation()), quantize.getLoc()));
+  runPhases(*model.module, Phase::Simplify, Phase::Fold, anyTarget);
+
+  Progress progress("checking the folded graph");
+  int64_t values = 0, moved = 0;
+  size_t tensors = 0;
+  for (auto [index, sample] : llvm::enumerate(samples)) {
+    progress.update(index, samples.size());
+    auto compareOutputs = [&](const Sample &found, const Sample &expected, StringRef step,
+                              bool exactly) {
+      for (auto [port, lhs, rhs] : llvm::zip_equal(model.outputs, found, expected))
+        compare(lhs, rhs, exactly ? 0 : toleranceFor(rhs), [&] {
+          return fmt::format("{} changes output \"{}\" of sample {}", step, port.name, index);
+        });
+    };
+    compareOutputs(interpret(graph::modelFunction(*simplified), sample),
+                   interpret(graph::modelFunction(*imported), sample), "simplifying", true);
+
+    DenseMap<Operation *, Tensor> folded;
+    Sample outputs = interpret(model.function(), sample, [&](Operation *op, Tensor &result) {
+      if (auto *original = OpaqueLoc::getUnderlyingLocationOrNull<Operation *>(op->getLoc());
+          original && original->getResult(0).getType() == op->getResult(0).getType())
+        folded[original] = result;
+    });
+    tensors = folded.size();
+    Sample expected =
+        interpret(graph::modelFunction(*simplified), sample, [&](Operation *op, Tensor &result) {
+          if (!folded.contains(op))
+            return;
+          values += result.size();
+          moved += compare(folded.at(op), result, 1, [&] {
+            return fmt::format("folding changes \"{}\" on sample {}", graph::nodeName(op), index);
+          });
+          result = folded.at(op);
+        });
+    compareOutputs(outputs, expected, "folding", false);
+  }
+
+  model.function().walk([](Operation *op) {
+    if (auto tagged = dyn_cast<OpaqueLoc>(op->getLoc()))
+      op->setLoc(tagged.getFallbackLocation());
+  });
+  if (tensors == 0)
+    return fmt::format("folding: the outputs agree with the imported graph's on {}\n",
+                       countOf(samples.size(), "sample"));
+  return fmt::format(
+      "folding: {} within one step of the imported graph's on {}; {} of {} values moved\n",
+      countOf(tensors, "tensor"), countOf(samples.size(), "sample"), moved, values);
+}
+
+std::string verifyLibrary(const Library &library, const Toolchain &toolchain,
+                          ArrayRef<Sample> samples) {
+  std::vector<Sample> results = Harness(library, toolchain, /*watchLayers=*/true).run(samples);
+  func::FuncOp function = library.model.function();
+  Progress progress("checking the layers");
+  for (auto [index, sample, found] : llvm::enumerate(samples, results)) {
+    progress.update(index, samples.size());
+    DenseMap<Value, double> magnitudes;
+    auto record = [&](Value value, const Tensor &tensor) {
+      magnitudes[value] = isFloat(value) ? largestFinite(tensor) : 0;
+    };
+    for (auto [argument, tensor] : llvm::zip_equal(function.getArguments(), sample))
+      record(argument, tensor);
+    size_t next = 0;
+    Sample outputs = interpret(function, sample, [&](Operation *op, Tensor &result) {
+      if (auto layer = dyn_cast<graph::LayerOp>(op)) {
+        double largestInput = magnitudes.lookup(layer.getBody()->front().getOperand(0));
+        compare(found[next], result, isInexact(layer) ? toleranceFor(result, largestInput) : 0,
+                [&] {
+                  return fmt::format("layer {} \"{}\" ({}) on sample {}", next, graph::nodeName(op),
+                                     graph::layerSummary(layer), index);
+                });
+        result = found[next++];
+      }
+      record(op->getResult(0), result);
+    });
+    for (auto [port, expected] : llvm::zip_equal(library.model.outputs, outputs))
+      compare(found[next++], expected, 0,
+              [&] { return fmt::format("output \"{}\" on sample {}", port.name, index); });
+  }
+
+  size_t inexact = llvm::count_if(function.getOps<graph::LayerOp>(), isInexact);
+  return fmt::format("{}: {} equal to the interpreter{} on {}\n", library.target.name,
+                     countOf(library.layers.size() - inexact, "layer"),
+                     inexact ? fmt::format(", and {} in float within tolerance,", inexact) : "",
+                     countOf(samples.size(), "sample"));
+}
+
+} // namespace qc

@@ -1,0 +1,170 @@
+#include "tools/qcompile/Commands.h"
+
+#include "compiler/data/Outputs.h"
+#include "compiler/import/Import.h"
+#include "compiler/interpreter/Interpreter.h"
+#include "compiler/package/Report.h"
+#include "compiler/run/Bench.h"
+#include "compiler/run/Verify.h"
+#include "support/Error.h"
+#include "support/Progress.h"
+#include "support/Table.h"
+
+namespace qc {
+namespace {
+
+/// A model on its way through the phases.
+class Session {
+public:
+  explicit Session(const Options &options)
+      : options(options), name(libraryName(options.name, options.model)),
+        target(findTarget(isReference() ? "c" : options.target)) {
+    if (!target)
+      throw UsageError(fmt::format(
+          "there is no target \"{}\"; choose from host, {}, {}", options.target,
+          referenceTarget.data(),
+          fmt::join(llvm::map_to_vector(allTargets(), [](const Target &t) { return t.name; }),
+                    ", ")));
+    mlir::DialectRegistry registry;
+    registerDialects(registry);
+    context.appendDialectRegistry(registry);
+    context.loadAllAvailableDialects();
+    Progress progress("reading the model");
+    model = importModel(context, options.model);
+  }
+
+  bool isReference() const { return options.target == referenceTarget; }
+
+  void advanceTo(Phase last) {
+    Progress progress("optimising");
+    withContext(options.model, [&] { runPhases(*model.module, phase, last, *target); });
+    phase = last;
+  }
+
+  std::string foldAndVerify(llvm::ArrayRef<Sample> samples) {
+    phase = Phase::Fold;
+    return qc::foldAndVerify(model, samples);
+  }
+
+  Library generate() {
+    if (isReference())
+      throw UsageError("the reference target is the interpreter: it can only run and verify");
+    advanceTo(Phase::Fuse);
+    return withContext(options.model, [&] { return generateLibrary(model, *target, name); });
+  }
+
+  /// With its archive, where there is a C compiler.
+  Library build() {
+    Library library = generate();
+    if (std::optional<Toolchain> toolchain = Toolchain::find(*target, options.toolchain))
+      toolchain->compile(library);
+    return library;
+  }
+
+  Toolchain toolchain() const { return toolchainToRun(*target, options.toolchain); }
+
+  std::vector<Sample> samplesOrRandom(int count) const {
+    return options.inputs.files.empty() ? randomSamples(model, count)
+                                        : readInputs(model, options.inputs).samples;
+  }
+
+  const Model &getModel() const { return model; }
+
+private:
+  const Options &options;
+  std::string name;
+  const Target *target;
+  mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
+  Model model;
+  Phase phase = Phase::Import;
+};
+
+std::vector<Sample> interpretAll(const Model &model, llvm::ArrayRef<Sample> samples) {
+  Progress progress("interpreting");
+  std::vector<Sample> results;
+  for (const Sample &sample : samples) {
+    progress.update(results.size(), samples.size());
+    results.push_back(interpret(model.function(), sample));
+  }
+  return results;
+}
+
+} // namespace
+
+std::string compileCommand(const Options &options) {
+  Session session(options);
+  if (options.stopAfter) {
+    session.advanceTo(*options.stopAfter);
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    session.getModel().module.get().print(
+        stream, mlir::OpPrintingFlags().enableDebugInfo().useLocalScope());
+    return text + "\n";
+  }
+  Library library = session.build();
+  Path folder = options.output.empty() ? library.name : options.output;
+  writeLibrary(library, folder);
+  if (!library.compilation)
+    return fmt::format("wrote the sources to {}, but no archive: {}\n", folder.string(),
+                       Toolchain::howToGetOne.data());
+  return fmt::format("wrote {} for {}\n{}\n", (folder / library.archiveName()).string(),
+                     library.target.name, describeSizes(library));
+}
+
+std::string runCommand(const Options &options) {
+  Session session(options);
+  const Model &model = session.getModel();
+  Inputs inputs = readInputs(model, options.inputs);
+  std::vector<std::string> labels;
+  if (!options.labels.empty())
+    labels = readLabels(options.labels, model);
+
+  std::vector<Sample> results;
+  if (session.isReference()) {
+    session.advanceTo(Phase::Fold);
+    results = interpretAll(model, inputs.samples);
+  } else {
+    Library library = session.generate();
+    results = Harness(library, session.toolchain(), /*watchLayers=*/false).run(inputs.samples);
+  }
+  if (!options.output.empty())
+    writeNpz(options.output, results, inputs.hasSampleAxis);
+  return options.output.empty() || !labels.empty() ? describeOutputs(model, results, labels) : "";
+}
+
+std::string verifyCommand(const Options &options) {
+  Session session(options);
+  std::vector<Sample> samples = session.samplesOrRandom(2);
+  std::string report = session.foldAndVerify(samples);
+  if (session.isReference())
+    return report;
+  Library library = session.generate();
+  return report + verifyLibrary(library, session.toolchain(), samples);
+}
+
+std::string benchCommand(const Options &options) {
+  Session session(options);
+  Sample sample = session.samplesOrRandom(1).front();
+  return bench(session.generate(), options.toolchain, sample, options.json);
+}
+
+std::string inspectCommand(const Options &options) {
+  Session session(options);
+  Library library = session.build();
+  return options.json ? toJson(library) : toText(library);
+}
+
+std::string targetsCommand(const Options &options) {
+  Table table({"target", "builds", "runs", "what it is"});
+  table.add({"host", "", "", "the best for this CPU: " + findTarget("host")->name});
+  table.add({referenceTarget.str(), "no", "yes", "the interpreter, which defines every result"});
+  for (const Target &target : allTargets()) {
+    bool builds = Toolchain::find(target, options.toolchain).has_value();
+    const char *runs = hostCanRun(target) ? "yes" : target.models.empty() ? "no" : "on C models";
+    table.add(
+        {target.name, builds ? "yes" : "sources only", builds ? runs : "no", target.description});
+  }
+  return table.str();
+}
+
+} // namespace qc

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "compiler/Pipeline.h"
+#include "compiler/data/Inputs.h"
+#include "compiler/package/Toolchain.h"
+
+namespace qc {
+
+/// The interpreter, which runs a model but makes no library.
+constexpr llvm::StringLiteral referenceTarget = "reference";
+
+struct Options {
+  std::string model;
+  std::string target = "host";
+  std::string name;
+  /// The library's folder, or the .npz of `run`.
+  std::string output;
+  std::optional<Phase> stopAfter;
+  ToolchainOptions toolchain;
+  InputOptions inputs;
+  std::string labels;
+  bool json = false;
+};
+
+// Each returns what goes to standard output.
+std::string compileCommand(const Options &options);
+std::string runCommand(const Options &options);
+std::string verifyCommand(const Options &options);
+std::string benchCommand(const Options &options);
+std::string inspectCommand(const Options &options);
+std::string targetsCommand(const Options &options);
+
+} // namespace qc

@@ -1,0 +1,131 @@
+#include "support/Error.h"
+#include "tools/qcompile/Commands.h"
+
+#include <CLI/CLI.hpp>
+#include <llvm/Support/InitLLVM.h>
+#include <llvm/Support/PrettyStackTrace.h>
+
+using namespace qc;
+
+namespace {
+
+constexpr int refused = 1, wrongUsage = 2;
+
+void addModelOptions(CLI::App &command, Options &options) {
+  command.add_option("MODEL", options.model, "A .pt2, a .tflite, or qcompile's own .mlir");
+  command.add_option("-t,--target", options.target, "One of `qcompile targets`; host by default");
+  command.add_option("--name", options.name,
+                     "Starts every symbol and file name; the model file's name by default");
+  command.add_option("--cc", options.toolchain.compiler,
+                     "The C compiler; clang, or else gcc, by default");
+  command.add_option("--cflags", options.toolchain.flags,
+                     "More flags for it, as in --cflags='-O3 -g'");
+}
+
+void addInputOptions(CLI::App &command, Options &options) {
+  InputOptions &inputs = options.inputs;
+  command
+      .add_option("-i,--input", inputs.files,
+                  "Data for the next input: .npy, .npz, .bin, .csv or a picture")
+      ->allow_extra_args(false);
+  command.add_flag("--real", inputs.real,
+                   "The numbers for a quantized input are real values, not its codes");
+  static const std::map<std::string, Resize> modes = {
+      {"stretch", Resize::Stretch}, {"crop", Resize::Crop}, {"none", Resize::None}};
+  command
+      .add_option_function<std::string>(
+          "--resize", [&](const std::string &mode) { inputs.resize = modes.at(mode); },
+          "How a picture gets the input's size; stretch by default")
+      ->check(CLI::IsMember(modes));
+  command
+      .add_option("--mean", inputs.mean,
+                  "Pixels become (pixel / 255 - mean) / std; one number, or R,G,B")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_option("--std", inputs.deviation, "See --mean")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::PositiveNumber);
+  command.add_flag("--emulate", options.toolchain.emulate,
+                   "Run on C models of the target's instructions, even if this CPU has them");
+}
+
+int complain(const std::string &message, int status) {
+  llvm::errs() << "qcompile: error: " << message << "\n";
+  return status;
+}
+
+int run(int argc, char **argv) {
+  Options options;
+  auto *action = compileCommand;
+  CLI::App app("Compiles an exported quantized model into a static C library.", "qcompile");
+  app.set_version_flag("--version", "qcompile " QCOMPILE_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer(
+      "Examples:\n"
+      "  qcompile kws.tflite -o out/\n"
+      "  qcompile run mv2.pt2 --input cat.png --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225");
+  addModelOptions(app, options);
+  CLI::Option *folder =
+      app.add_option("-o,--output", options.output, "The library's folder; its name by default");
+  std::vector<std::string> phases(std::begin(phaseNames), std::end(phaseNames));
+  CLI::Option *stop = app.add_option_function<std::string>(
+                             "--stop-after",
+                             [&](const std::string &name) {
+                               options.stopAfter =
+                                   static_cast<Phase>(llvm::find(phases, name) - phases.begin());
+                             },
+                             "Print the IR after this phase, and write nothing")
+                          ->check(CLI::IsMember(phases))
+                          ->excludes(folder);
+
+  auto addCommand = [&](const char *name, const char *description, auto *function) -> CLI::App & {
+    CLI::App &command =
+        *app.add_subcommand(name, description)->footer("")->excludes(folder)->excludes(stop);
+    command.callback([&action, function] { action = function; });
+    if (function != targetsCommand)
+      addModelOptions(command, options);
+    return command;
+  };
+  CLI::App &runner = addCommand("run", "Build the library and run it on your data", runCommand);
+  addInputOptions(runner, options);
+  runner.add_option("-o,--output", options.output, "Save the outputs in this .npz");
+  runner.add_option("--labels", options.labels, "One class name a line: print the top classes");
+  addInputOptions(
+      addCommand("verify", "Check each layer against the interpreter, on your data or random data",
+                 verifyCommand),
+      options);
+  CLI::App &timer = addCommand("bench", "Time the library, whole and by layer", benchCommand);
+  addInputOptions(timer, options);
+  timer.add_flag("--json", options.json, "Print JSON");
+  addCommand("inspect", "Show the layers, the sizes, and what runs in float", inspectCommand)
+      .add_flag("--json", options.json, "Print NAME.json");
+  addCommand("targets", "List the targets, and what this machine can build and run",
+             targetsCommand);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success &request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError &error) {
+    throw UsageError(std::string(error.what()) + "; see qcompile --help");
+  }
+  if (options.model.empty() && action != targetsCommand)
+    throw UsageError("name a model; see qcompile --help");
+  llvm::outs() << action(options);
+  return 0;
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  llvm::InitLLVM crashReports(argc, argv);
+  llvm::setBugReportMsg("This is a fault in qcompile, not in the model. Please report it.\n");
+  try {
+    return run(argc, argv);
+  } catch (const UsageError &error) {
+    return complain(error.what(), wrongUsage);
+  } catch (const std::exception &error) {
+    return complain(error.what(), refused);
+  }
+}
