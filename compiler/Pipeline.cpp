@@ -23,7 +23,7 @@ void addPasses(PassManager &manager, Phase phase, const Target &target) {
                        createFoldConstants(), createMergePadding(), createCSEPass());
   case Phase::Fold:
     return onFunctions(createTabulateFunctions(), createSumInIntegers(), createFormRequantize(),
-                       createMergeClamps(), createMergePadding(), createExplainFloats(),
+                       createMergeClamps(), createLinearizeAdds(), createMergePadding(), createExplainFloats(),
                        createFoldConstants({.dequantize = true}));
   case Phase::Fuse:
     return onFunctions(createFuseLayers());

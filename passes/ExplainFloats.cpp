@@ -15,33 +15,36 @@ namespace {
 /// Where a float comes from, if not from quantized data: a model input or an op left in float.
 using Causes = DenseMap<Value, std::string>;
 
-std::string reasonFor(Operation *op, const Causes &causes, bool reachesQuantize) {
+/// Where a node's result goes in float: the first other node that reads it, by name, or "" for an
+/// output of the model. A node that is only ever quantized has no entry.
+llvm::StringMap<std::string> findFloatReaders(Block &body) {
+  llvm::StringMap<std::string> readers;
+  for (Operation &op : body)
+    for (Value operand : op.getOperands())
+      if (Operation *source = operand.getDefiningOp(); source && isFloat(operand) && !isa<QuantizeOp>(op) && nodeName(source) != nodeName(&op))
+        readers.try_emplace(nodeName(source), isMovement(&op) || &op == body.getTerminator() ? "" : nodeName(&op));
+  return readers;
+}
+
+std::string reasonFor(Operation *op, const Causes &causes, const llvm::StringMap<std::string> &readers) {
+  std::string node = nodeName(op);
   for (Value operand : op->getOperands())
-    if (auto cause = causes.find(operand); cause != causes.end() && cause->second != nodeName(op))
-      return cause->second.empty() ? "its input is not quantized"
-                                   : "its input comes from " + cause->second + " in float";
+    if (auto cause = causes.find(operand); cause != causes.end() && cause->second != node)
+      return cause->second.empty() ? "its input is not quantized" : "its input comes from " + cause->second + " in float";
   if (isa<ConvOp, PoolOp, ReduceOp>(op))
     if (std::string reason = whyNotInteger(op); !reason.empty())
       return reason;
-  if (!reachesQuantize)
-    return "its result is not quantized";
+  if (auto reader = readers.find(node); reader != readers.end())
+    return "its result is not quantized" + (reader->second.empty() ? "" : " before " + reader->second + " reads it");
   return isa<SoftmaxOp>(op) ? "its framework defines it in float"
-                            : "it is neither a short sum of quantized tensors nor a function of "
-                              "one 8-bit tensor, and a quantize must follow it directly";
+                            : "it is neither a sum of quantized tensors nor a function of one 8-bit tensor";
 }
 
 struct ExplainFloats : impl::ExplainFloatsBase<ExplainFloats> {
   void runOnOperation() override {
     Block &body = getOperation().front();
-    DenseSet<Operation *> beforeQuantize;
-    for (Operation &op : llvm::reverse(body))
-      if (isa<QuantizeOp>(op) || llvm::any_of(op.getUsers(), [&](Operation *user) {
-            return beforeQuantize.contains(user);
-          }))
-        if (isa<QuantizeOp>(op) || isFloat(op.getResult(0)))
-          beforeQuantize.insert(&op);
-
-    Causes causes;
+    llvm::StringMap<std::string> readers = findFloatReaders(body);
+Causes causes;
     for (Value input : body.getArguments())
       if (isFloat(input))
         causes[input] = "";
@@ -55,7 +58,7 @@ struct ExplainFloats : impl::ExplainFloatsBase<ExplainFloats> {
             causes.try_emplace(result, causes.lookup(operand));
         continue;
       }
-      std::string reason = reasonFor(&op, causes, beforeQuantize.contains(&op));
+      std::string reason = reasonFor(&op, causes, readers);
       op.setAttr(whyFloatAttribute, StringAttr::get(&getContext(), reason));
       causes[result] = nodeName(&op);
     }

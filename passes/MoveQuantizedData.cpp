@@ -61,6 +61,25 @@ LogicalResult sinkPerAxisDequantize(TransposeOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// The transpose of 1x1 or depthwise weights is a reshape, which leaves the filters in place.
+LogicalResult sinkPerFilterDequantize(ReshapeOp op, PatternRewriter &rewriter) {
+  auto dequantize = op.getInput().getDefiningOp<DequantizeOp>();
+  if (!dequantize)
+    return rewriter.notifyMatchFailure(op, "the input is not dequantized");
+  Shape perFilter(shapeOf(op).take_front(1));
+  perFilter.resize(rankOf(op), 1);
+  auto follows = [&](Value parameter) {
+    return rankOf(parameter) == 0 || (shapeOf(parameter).front() == sizeOf(parameter) && sizeOf(parameter) == elementCount(perFilter));
+  };
+  if (!follows(dequantize.getScale()) || !follows(dequantize.getZeroPoint()))
+    return rewriter.notifyMatchFailure(op, "the parameters vary along an axis that changes");
+  SmallVector<Value> operands = {makeReshape(rewriter, op.getLoc(), dequantize.getInput(), shapeOf(op))};
+  for (Value parameter : dequantize.getOperands().drop_front())
+    operands.push_back(rankOf(parameter) == 0 ? parameter : makeReshape(rewriter, op.getLoc(), parameter, perFilter));
+  rewriter.replaceOp(op, recreate(rewriter, dequantize, operands, op.getType()));
+  return success();
+}
+
 LogicalResult hoistQuantize(QuantizeOp op, PatternRewriter &rewriter) {
   Operation *movement = op.getInput().getDefiningOp();
   if (!isMovement(movement) || isa<SliceOp>(movement) || !movement->hasOneUse() || !isPerTensor(op))
@@ -79,7 +98,7 @@ LogicalResult hoistQuantize(QuantizeOp op, PatternRewriter &rewriter) {
 
 struct MoveQuantizedData : impl::MoveQuantizedDataBase<MoveQuantizedData> {
   void runOnOperation() override {
-    if (failed(rewrite(getOperation(), sinkDequantize<ReshapeOp>, sinkDequantize<SliceOp>,
+    if (failed(rewrite(getOperation(), sinkPerFilterDequantize, sinkDequantize<SliceOp>,
                        sinkDequantize<PadOp>, sinkDequantize<ConcatOp>, sinkDequantize<PoolOp>,
                        sinkDequantize<ReduceOp>, sinkPerAxisDequantize, hoistQuantize)))
       signalPassFailure();

@@ -61,6 +61,14 @@ def MergeClamps : GraphPass<"merge-clamps"> {
   let summary = "Make an integer clamp part of the range of the op before it";
 }
 
+def LinearizeAdds : GraphPass<"linearize-adds"> {
+  let summary = "Replace the add of two byte tensors by two multiplies and a shift, where exact";
+  let description = [{
+    TFLite's add takes three 64-bit products, and PyTorch's takes floats. The cheaper form is used
+    only if it gives the same byte for all 65,536 pairs of inputs.
+  }];
+}
+
 def ExplainFloats : GraphPass<"explain-floats"> {
   let summary = "Record on each op that still computes in float why it does";
 }

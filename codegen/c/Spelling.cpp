@@ -106,6 +106,20 @@ Expression spellNarrow(kernel::NarrowOp op, ArrayRef<Expression> operands) {
               {op.getCount(), op.getZeroPoint(), op.getMin(), op.getMax()});
 }
 
+/// The end of the last comma among the least nested that fit in `room`; else the end of `text`.
+size_t breakBefore(StringRef text, size_t room) {
+  size_t end = text.size();
+  int depth = 0, shallowest = INT_MAX;
+  for (auto [i, c] : llvm::enumerate(text.take_front(room))) {
+    depth += (c == '(') - (c == ')');
+    if (c == ',' && i > room / 3 && depth <= shallowest) {
+      shallowest = depth;
+      end = i + 1;
+    }
+  }
+  return end;
+}
+
 } // namespace
 
 std::string literal(DType type, double value) {
@@ -144,6 +158,8 @@ Expression spell(Operation *op, ArrayRef<Expression> operands) {
             Binding::Conditional};
       })
       .Case([&](kernel::OffsetOp) {
+        if (StringRef back = operands[1].text; operands[1].binding == Binding::Atom && back.consume_front("-"))
+          return infix({operands[0], {back.str()}}, "-", Binding::Sum);
         // Regrouping could form a pointer outside its buffer on the way.
         Expression elements{enclosed(operands[1], operands[1].binding <= Binding::Sum)};
         return infix({operands[0], elements}, "+", Binding::Sum);
@@ -179,11 +195,8 @@ std::string wrapped(StringRef statement, int depth) {
   size_t indent = 2 * static_cast<size_t>(depth);
   std::string text;
   for (size_t own = indent; !statement.empty(); own = indent + continuation) {
-    size_t end = statement.size();
-    if (own + end > columns)
-      if (size_t comma = statement.take_front(columns - std::min(own, columns / 2)).rfind(", ");
-          comma != StringRef::npos)
-        end = comma + 1;
+    size_t room = columns - std::min(own, columns / 2);
+    size_t end = statement.size() > room ? breakBefore(statement, room) : statement.size();
     text += std::string(own, ' ') + statement.take_front(end).str() + "\n";
     statement = statement.drop_front(end).ltrim();
   }

@@ -74,6 +74,11 @@ public:
     return {rescale(op, x), op.getZeroPoint(), op.getMin(), op.getMax()};
   }
 
+  Lanes build(ShiftOp op) {
+    Value x = input();
+    return {b.shiftRight(x, b.integer(op.getBits())), 0, op.getMin(), op.getMax()};
+  }
+
   Lanes build(WidenOp op) {
     Value x = input();
     return {b.sub(x, b.integer(op.getZeroPoint()))};
@@ -212,7 +217,7 @@ Value roundedShift(KernelBuilder &b, Value value, Value bitsLessOne, Value one) 
 Lanes buildArithmetic(KernelBuilder &b, Operation *op, Operands &operands) {
   ArithmeticBuilder builder(b, op, operands);
   return TypeSwitch<Operation *, Lanes>(op)
-      .Case<QuantizeOp, DequantizeOp, RequantizeOp, RescaleOp, WidenOp, LookupOp, ClampOp, UnaryOp,
+      .Case<QuantizeOp, DequantizeOp, RequantizeOp, RescaleOp, ShiftOp, WidenOp, LookupOp, ClampOp, UnaryOp,
             BinaryOp>([&](auto op) { return builder.build(op); });
 }
 

@@ -57,6 +57,12 @@ Formula formulaOf(RescaleOp op) {
   };
 }
 
+Formula formulaOf(ShiftOp op) {
+  return [bits = op.getBits(), min = op.getMin(), max = op.getMax()](ArrayRef<double> x) {
+    return saturate(static_cast<double>(whole(x[0]) >> bits), min, max);
+  };
+}
+
 Formula formulaOf(WidenOp op) {
   return
       [zeroPoint = op.getZeroPoint()](ArrayRef<double> x) { return wrap(whole(x[0]) - zeroPoint); };
@@ -114,7 +120,7 @@ Formula formulaOf(BinaryOp op) {
 
 Tensor evaluateElementwise(Operation *op, ArrayRef<Tensor> operands) {
   Formula formula = TypeSwitch<Operation *, Formula>(op)
-                        .Case<QuantizeOp, DequantizeOp, RequantizeOp, RescaleOp, WidenOp, LookupOp,
+                        .Case<QuantizeOp, DequantizeOp, RequantizeOp, RescaleOp, ShiftOp, WidenOp, LookupOp,
                               ClampOp, UnaryOp, BinaryOp>([](auto op) { return formulaOf(op); });
   // The shape comes from the operands, so that a pass can try an op on values of its own.
   Shape shape;

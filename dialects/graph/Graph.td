@@ -139,6 +139,16 @@ def Graph_RescaleOp : Graph_ElementwiseOp<"rescale"> {
   let results = (outs Graph_Integers:$result);
 }
 
+def Graph_ShiftOp : Graph_ElementwiseOp<"shift"> {
+  let summary = "`clamp(input >> bits, min, max)`";
+  let description = [{
+    - C1: `0 <= bits <= 31`.
+    - C2: `min <= max`, both within the result's type.
+  }];
+  let arguments = (ins Graph_Words:$input, IntAttr:$bits, IntAttr:$min, IntAttr:$max);
+  let results = (outs Graph_Integers:$result);
+}
+
 def Graph_WidenOp : Graph_ElementwiseOp<"widen"> {
   let summary = "`input - zero_point`, in 32 bits";
   let arguments = (ins Graph_Integers:$input, IntAttr:$zero_point);

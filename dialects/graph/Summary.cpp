@@ -38,8 +38,11 @@ std::string opKind(Operation *op) {
 } // namespace
 
 std::string layerKind(LayerOp layer) {
+  if (Operation *anchor = layer.getAnchor())
+    return opKind(anchor);
+  // The work is where tensors meet; the ops around that only change scales.
   for (Operation &op : layer.getBody()->without_terminator())
-    if (!isa<QuantizeOp, DequantizeOp, WidenOp, RescaleOp>(op))
+    if (isa<UnaryOp>(op) || llvm::count_if(op.getOperands(), std::not_fn(isConstant)) > 1)
       return opKind(&op);
   return opKind(layer.getRoot());
 }

@@ -148,6 +148,14 @@ LogicalResult RescaleOp::verify() {
   return verifyOutputCodes(*this);
 }
 
+LogicalResult ShiftOp::verify() {
+  // shift C1
+  if (getBits() < 0 || getBits() > 31)
+    return refuse(*this, "cannot shift by {} bits", getBits());
+  // shift C2
+  return verifyRange(*this, static_cast<double>(getMin()), static_cast<double>(getMax()));
+}
+
 LogicalResult LookupOp::verify() {
   // lookup C1
   if (getTable().getType() != withShape(*this, {256}))

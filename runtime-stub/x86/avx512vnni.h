@@ -83,7 +83,9 @@ QC_INLINE qc_i32 qc_load_u8(const uint8_t *from, int count) {
 
 /* Packs and unpacks work within 128 bits. Transposing the words as a 4x4 matrix makes up for it. */
 QC_INLINE __m512i qc_transpose_words(__m512i x) {
-  return (__m512i)qc_permute((qc_i32)x, (QC_LANE_NUMBERS & 3) << 2 | QC_LANE_NUMBERS >> 2);
+  const qc_i32 order = (QC_LANE_NUMBERS & 3) << 2 | QC_LANE_NUMBERS >> 2;
+  /* clang 22 never finishes merging a known order with the shuffles and partial loads around it. */
+  return (__m512i)qc_permute((qc_i32)x, (qc_i32)qc_opaque((qc_f32)order));
 }
 
 QC_INLINE qc_i32 qc_pack(qc_i32 a, qc_i32 b, qc_i32 c, qc_i32 d, int zero_point, int min, int max,

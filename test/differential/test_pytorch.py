@@ -1,0 +1,77 @@
+"""The importer against files that PyTorch wrote, and eager PyTorch's answers: pip install torch."""
+
+import numpy as np
+import pytest
+
+torch = pytest.importorskip("torch")
+nn, F = torch.nn, torch.nn.functional
+
+
+class Function(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function, self.matrix = function, nn.Parameter(torch.randn(11, 5))
+
+    def forward(self, x):
+        return self.function(self, x)
+
+
+def settled_batch_norm():
+    layer = nn.BatchNorm2d(6)
+    nn.init.normal_(layer.weight)
+    layer(torch.randn(4, 6, 9, 11) * 3 + 1)
+    return layer
+
+
+def on_lines(layer):
+    return nn.Sequential(nn.Flatten(2), layer)
+
+
+LAYERS = {
+    "conv2d": lambda: nn.Conv2d(6, 8, (3, 2), (2, 1), (2, 0), (1, 2), groups=2),
+    "conv2d_same": lambda: nn.Conv2d(6, 4, (2, 4), padding="same", bias=False),
+    "conv1d": lambda: on_lines(nn.Conv1d(6, 12, 5, 3, 4, 2, groups=6)),
+    "linear": lambda: nn.Linear(11, 3),
+    "batch_norm": settled_batch_norm,
+    "max_pool": lambda: nn.MaxPool2d(3, 2, 1, dilation=2),
+    "max_pool_ceil": lambda: nn.MaxPool2d(2, ceil_mode=True),
+    "max_pool1d": lambda: on_lines(nn.MaxPool1d(4, 3, 2, ceil_mode=True)),
+    "avg_pool": lambda: nn.AvgPool2d(3, 2, 1, count_include_pad=False),
+    "avg_pool_ceil": lambda: nn.AvgPool2d((3, 4), (4, 3), 1, ceil_mode=True),
+    "avg_pool_divisor": lambda: nn.AvgPool2d(2, divisor_override=3),
+    "avg_pool1d": lambda: on_lines(nn.AvgPool1d(5, 4, 2, ceil_mode=True)),
+    "adaptive_pool": lambda: nn.AdaptiveAvgPool2d((4, 5)),
+    "adaptive_pool1d": lambda: on_lines(nn.AdaptiveAvgPool1d(9)),
+    "prelu": lambda: nn.PReLU(6, 0.3),
+    "gelu_tanh": lambda: nn.GELU("tanh"),
+    "dropout": nn.Dropout2d,
+}
+for activation in "ReLU ReLU6 Hardtanh Hardswish Hardsigmoid Sigmoid SiLU Tanh GELU ELU".split():
+    LAYERS[activation] = getattr(nn, activation)
+
+FUNCTIONS = {
+    "arithmetic": lambda m, x: torch.add(2 - x, x[:, :1], alpha=3) * x[0, 0, 0] / 4 - (-x).exp(),
+    "in_place": lambda m, x: F.leaky_relu_((x * 2).add_(x), 0.3).clamp_(max=1.5),
+    "matmul": lambda m, x: x @ m.matrix,
+    "addmm": lambda m, x: torch.addmm(m.matrix[0], x.reshape(-1, 11), m.matrix).t(),
+    "softmax": lambda m, x: x.softmax(1) + (30 * x).log_softmax(2),
+    "reduce": lambda m, x: x.mean((0, 2)) + x.amax(-2).sum(0) + x.mean(),
+    "pad": lambda m, x: F.pad(x, (1, -2, -1, 3, 0, 1), value=0.5),
+    "join": lambda m, x: torch.stack([torch.cat([x, x.relu()], -2)] * 2, 1),
+    "slice": lambda m, x: x[1, -4:, 1:-1:3].narrow(-1, 2, 5).permute(2, 0, 1).contiguous(),
+    "split": lambda m, x: x.chunk(4, 3)[3] + x.split([4, 2, 5], 3)[1] + x.split(3, -1)[3],
+    "reshape": lambda m, x: x.transpose(1, 3).flatten(1, 2).unsqueeze(0).unflatten(2, (3, -1)),
+}
+
+
+@pytest.mark.parametrize("target", ["reference", "host"])
+@pytest.mark.parametrize("decompose", [False, True])
+@pytest.mark.parametrize("name", [*LAYERS, *FUNCTIONS])
+def test_float_operator(qcompile, tmp_path, name, decompose, target):
+    torch.manual_seed(0)
+    module = (LAYERS[name]() if name in LAYERS else Function(FUNCTIONS[name])).eval()
+    x = torch.randn(2, 6, 9, 11) * 2
+    program = torch.export.export(module, (x,))
+    torch.export.save(program.run_decompositions({}) if decompose else program, tmp_path / "m.pt2")
+    found = qcompile.run(tmp_path / "m.pt2", x.numpy(), target=target)
+    np.testing.assert_allclose(found, module(x).detach().numpy(), rtol=2e-5, atol=2e-5)
