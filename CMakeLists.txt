@@ -43,3 +43,11 @@ foreach(tool qcompile qcompile-opt)
 endforeach()
 target_link_libraries(qcompile PRIVATE CLI11::CLI11)
 target_link_libraries(qcompile-opt PRIVATE MLIROptLib)
+
+add_custom_command(
+  OUTPUT examples/stripes.tflite
+  COMMAND flatbuffers::flatc --binary --no-warnings -o examples
+          ${PROJECT_SOURCE_DIR}/compiler/import/tflite/Schema.fbs
+          ${PROJECT_SOURCE_DIR}/examples/stripes/stripes.json
+  DEPENDS compiler/import/tflite/Schema.fbs examples/stripes/stripes.json)
+add_custom_target(examples ALL DEPENDS examples/stripes.tflite)

@@ -23,8 +23,8 @@ void addPasses(PassManager &manager, Phase phase, const Target &target) {
                        createFoldConstants(), createMergePadding(), createCSEPass());
   case Phase::Fold:
     return onFunctions(createTabulateFunctions(), createSumInIntegers(), createFormRequantize(),
-                       createMergeClamps(), createLinearizeAdds(), createMergePadding(), createExplainFloats(),
-                       createFoldConstants({.dequantize = true}));
+                       createMergeClamps(), createLinearizeAdds(), createMergePadding(),
+                       createExplainFloats(), createFoldConstants({.dequantize = true}));
   case Phase::Fuse:
     return onFunctions(createFuseLayers());
   case Phase::BuildKernels:

@@ -21,6 +21,8 @@ LogicalResult checkBuildable(Operation *op) {
     return emitError(op->getLoc(), "the weights must be constant, not computed at run time");
   if (auto reduce = dyn_cast<ReduceOp>(op); reduce && !areAdjacent(reduce.getAxes()))
     return emitError(op->getLoc(), "the axes must be adjacent; run sink-layout-changes first");
+  if (largestSum(op) > INT32_MAX)
+    return emitError(op->getLoc(), "it sums so many values that 32 bits could overflow");
   auto isExactInFloat = [](auto op) { return op.getMax() - op.getMin() <= 1 << 24; };
   if (!TypeSwitch<Operation *, bool>(op)
            .Case<QuantizeOp, RequantizeOp>(isExactInFloat)

@@ -21,30 +21,36 @@ llvm::StringMap<std::string> findFloatReaders(Block &body) {
   llvm::StringMap<std::string> readers;
   for (Operation &op : body)
     for (Value operand : op.getOperands())
-      if (Operation *source = operand.getDefiningOp(); source && isFloat(operand) && !isa<QuantizeOp>(op) && nodeName(source) != nodeName(&op))
-        readers.try_emplace(nodeName(source), isMovement(&op) || &op == body.getTerminator() ? "" : nodeName(&op));
+      if (Operation *source = operand.getDefiningOp();
+          source && isFloat(operand) && !isa<QuantizeOp>(op) && nodeName(source) != nodeName(&op))
+        readers.try_emplace(nodeName(source),
+                            isMovement(&op) || &op == body.getTerminator() ? "" : nodeName(&op));
   return readers;
 }
 
-std::string reasonFor(Operation *op, const Causes &causes, const llvm::StringMap<std::string> &readers) {
+std::string reasonFor(Operation *op, const Causes &causes,
+                      const llvm::StringMap<std::string> &readers) {
   std::string node = nodeName(op);
   for (Value operand : op->getOperands())
     if (auto cause = causes.find(operand); cause != causes.end() && cause->second != node)
-      return cause->second.empty() ? "its input is not quantized" : "its input comes from " + cause->second + " in float";
+      return cause->second.empty() ? "its input is not quantized"
+                                   : "its input comes from " + cause->second + " in float";
   if (isa<ConvOp, PoolOp, ReduceOp>(op))
     if (std::string reason = whyNotInteger(op); !reason.empty())
       return reason;
   if (auto reader = readers.find(node); reader != readers.end())
-    return "its result is not quantized" + (reader->second.empty() ? "" : " before " + reader->second + " reads it");
-  return isa<SoftmaxOp>(op) ? "its framework defines it in float"
-                            : "it is neither a sum of quantized tensors nor a function of one 8-bit tensor";
+    return "its result is not quantized" +
+           (reader->second.empty() ? "" : " before " + reader->second + " reads it");
+  return isa<SoftmaxOp>(op)
+             ? "its framework defines it in float"
+             : "it is neither a sum of quantized tensors nor a function of one 8-bit tensor";
 }
 
 struct ExplainFloats : impl::ExplainFloatsBase<ExplainFloats> {
   void runOnOperation() override {
     Block &body = getOperation().front();
     llvm::StringMap<std::string> readers = findFloatReaders(body);
-Causes causes;
+    Causes causes;
     for (Value input : body.getArguments())
       if (isFloat(input))
         causes[input] = "";

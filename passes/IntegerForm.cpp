@@ -36,19 +36,9 @@ std::string whyNotIntegerWeights(ConvOp conv) {
   if (rankOf(scale) > 0 && sizeOf(scale) != shapeOf(scale).front())
     return "its weights' scales vary along another axis than the output channels";
   Tensor weights = centredWeights(dequantize);
-  int64_t size = weights.size(), filterSize = size / weights.shape().front();
-  for (int64_t start = 0; start < size; start += filterSize) {
-    double magnitude = 0;
-    for (int64_t i = start; i < start + filterSize; ++i) {
-      double weight = weights[i];
-      if (weight < INT8_MIN || weight > INT8_MAX)
-        return "its weights, less their zero point, do not fit int8";
-      magnitude += std::abs(weight);
-    }
-    if (magnitude * UINT8_MAX > INT32_MAX)
-      return mayOverflow.str();
-  }
-  return "";
+  if (!weights.all([](double weight) { return facts(DType::I8).holds(weight); }))
+    return "its weights, less their zero point, do not fit int8";
+  return largestRowMagnitude(weights) * UINT8_MAX > INT32_MAX ? mayOverflow.str() : "";
 }
 
 } // namespace
@@ -67,10 +57,7 @@ std::string whyNotInteger(Operation *op) {
     return whyNotIntegerWeights(conv);
   if (auto product = dyn_cast<BinaryOp>(op))
     return whyNotBytes(product.getRhs());
-  auto pool = dyn_cast<PoolOp>(op);
-  int64_t terms =
-      pool ? elementCount(pool.getSizes()) : sizeOf(op->getOperand(0)) / sizeOf(op->getResult(0));
-  return terms > INT32_MAX / UINT8_MAX ? mayOverflow.str() : "";
+  return windowSize(op) > INT32_MAX / UINT8_MAX ? mayOverflow.str() : "";
 }
 
 } // namespace qc

@@ -1,7 +1,7 @@
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 #include "passes/Tabulator.h"
- 
+
 using namespace mlir;
 using namespace qc::graph;
 
@@ -20,7 +20,8 @@ double slopeOf(Value value, Value source, bool isRoot = false) {
     return slopeOf(op.getInput(), source) * constantOf(op.getMultiplier())[0] *
            std::exp2(constantOf(op.getShift())[0] + static_cast<double>(op.getHeadroom() - 31));
   if (auto op = value.getDefiningOp<BinaryOp>())
-    return slopeOf(op.getLhs(), source) + (op.getKind() == BinaryKind::Sub ? -1 : 1) * slopeOf(op.getRhs(), source);
+    return slopeOf(op.getLhs(), source) +
+           (op.getKind() == BinaryKind::Sub ? -1 : 1) * slopeOf(op.getRhs(), source);
   double slope = 0;
   if (auto op = value.getDefiningOp<RequantizeOp>())
     for (auto [input, scale] : llvm::zip(op.getInputs(), op.getScales()))
@@ -35,13 +36,15 @@ struct LinearForm {
   int bits;
 };
 
-/// Sets an offset with which `form`, clamped, gives every entry, if there is one that cannot overflow.
+/// Sets an offset with which `form`, clamped, gives every entry, if there is one that cannot
+/// overflow.
 bool solveOffset(LinearForm &form, ArrayRef<int16_t> table, int64_t min, int64_t max) {
   int64_t reach = 255 * (std::abs(form.factors[0]) + std::abs(form.factors[1]));
   int64_t middle = 255 * (form.factors[0] + form.factors[1]) / 2;
   int64_t least = INT32_MIN + reach / 2 + 1 - middle, most = INT32_MAX - reach / 2 - 1 - middle;
   for (int64_t place = 0; place < std::ssize(table) && least <= most; ++place) {
-    int64_t code = table[place], sum = form.factors[0] * (place >> 8) + form.factors[1] * (place & 255);
+    int64_t code = table[place],
+            sum = form.factors[0] * (place >> 8) + form.factors[1] * (place & 255);
     if (code > min)
       least = std::max(least, (code << form.bits) - sum);
     if (code < max)
@@ -51,16 +54,21 @@ bool solveOffset(LinearForm &form, ArrayRef<int16_t> table, int64_t min, int64_t
   return least <= most;
 }
 
-std::optional<LinearForm> findLinearForm(const Tensor &table, std::array<double, 2> slopes, int64_t min, int64_t max) {
+std::optional<LinearForm> findLinearForm(const Tensor &table, std::array<double, 2> slopes,
+                                         int64_t min, int64_t max) {
   constexpr int mostBits = 24, fewestBits = 20;
   if (!(std::abs(slopes[0]) + std::abs(slopes[1]) < 64))
     return std::nullopt;
-  auto codes = llvm::map_to_vector(llvm::seq(table.size()), [&](int64_t i) { return static_cast<int16_t>(table[i]); });
+  auto codes = llvm::map_to_vector(llvm::seq(table.size()),
+                                   [&](int64_t i) { return static_cast<int16_t>(table[i]); });
   // The nearest factors can put a sum on the wrong side of a tie, where their neighbours do not.
   for (int bits = mostBits; bits >= fewestBits; --bits)
     for (int first : {0, -1, 1, -2, 2})
       for (int second : {0, -1, 1, -2, 2}) {
-        LinearForm form{{std::llround(std::ldexp(slopes[0], bits)) + first, std::llround(std::ldexp(slopes[1], bits)) + second}, 0, bits};
+        LinearForm form{{std::llround(std::ldexp(slopes[0], bits)) + first,
+                         std::llround(std::ldexp(slopes[1], bits)) + second},
+                        0,
+                        bits};
         if (solveOffset(form, codes, min, max))
           return form;
       }
@@ -74,7 +82,9 @@ Value linearize(Op op) {
   if (!table)
     return {};
   ArrayRef<Value> sources = tabulator.getSources();
-  std::optional<LinearForm> form = findLinearForm(*table, {slopeOf(op, sources[0], true), slopeOf(op, sources[1], true)}, op.getMin(), op.getMax());
+  std::optional<LinearForm> form =
+      findLinearForm(*table, {slopeOf(op, sources[0], true), slopeOf(op, sources[1], true)},
+                     op.getMin(), op.getMax());
   if (!form)
     return {};
 
@@ -82,7 +92,10 @@ Value linearize(Op op) {
   auto binary = [&](BinaryKind kind, Value lhs, Value rhs) -> Value {
     return BinaryOp::create(builder, withShape(lhs, broadcastShape({lhs, rhs})), lhs, rhs, kind);
   };
-  auto word = [&](int64_t number) { return makeConstant(builder, op.getLoc(), Tensor::scalar(DType::I32, static_cast<int32_t>(number))); };
+  auto word = [&](int64_t number) {
+    return makeConstant(builder, op.getLoc(),
+                        Tensor::scalar(DType::I32, static_cast<int32_t>(number)));
+  };
   SmallVector<Value> terms;
   for (auto [source, factor] : llvm::zip_equal(sources, form->factors)) {
     Value wide = WidenOp::create(builder, withType(source, DType::I32), source, 0);
@@ -90,7 +103,8 @@ Value linearize(Op op) {
     form->offset -= factor * static_cast<int64_t>(facts(dtypeOf(source)).lowest);
   }
   Value sum = binary(BinaryKind::Add, terms[0], terms[1]);
-  return ShiftOp::create(builder, op.getType(), binary(BinaryKind::Add, sum, word(form->offset)), form->bits, op.getMin(), op.getMax());
+  return ShiftOp::create(builder, op.getType(), binary(BinaryKind::Add, sum, word(form->offset)),
+                         form->bits, op.getMin(), op.getMax());
 }
 
 struct LinearizeAdds : impl::LinearizeAddsBase<LinearizeAdds> {

@@ -69,13 +69,17 @@ LogicalResult sinkPerFilterDequantize(ReshapeOp op, PatternRewriter &rewriter) {
   Shape perFilter(shapeOf(op).take_front(1));
   perFilter.resize(rankOf(op), 1);
   auto follows = [&](Value parameter) {
-    return rankOf(parameter) == 0 || (shapeOf(parameter).front() == sizeOf(parameter) && sizeOf(parameter) == elementCount(perFilter));
+    return rankOf(parameter) == 0 || (shapeOf(parameter).front() == sizeOf(parameter) &&
+                                      sizeOf(parameter) == elementCount(perFilter));
   };
   if (!follows(dequantize.getScale()) || !follows(dequantize.getZeroPoint()))
     return rewriter.notifyMatchFailure(op, "the parameters vary along an axis that changes");
-  SmallVector<Value> operands = {makeReshape(rewriter, op.getLoc(), dequantize.getInput(), shapeOf(op))};
+  SmallVector<Value> operands = {
+      makeReshape(rewriter, op.getLoc(), dequantize.getInput(), shapeOf(op))};
   for (Value parameter : dequantize.getOperands().drop_front())
-    operands.push_back(rankOf(parameter) == 0 ? parameter : makeReshape(rewriter, op.getLoc(), parameter, perFilter));
+    operands.push_back(rankOf(parameter) == 0
+                           ? parameter
+                           : makeReshape(rewriter, op.getLoc(), parameter, perFilter));
   rewriter.replaceOp(op, recreate(rewriter, dequantize, operands, op.getType()));
   return success();
 }

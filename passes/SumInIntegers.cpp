@@ -52,8 +52,7 @@ LogicalResult convInIntegers(ConvOp op, PatternRewriter &rewriter) {
 Tensor termsInEachSum(PoolOp op) { return op.getWindow().tapCounts(); }
 
 Tensor termsInEachSum(ReduceOp op) {
-  int64_t terms = sizeOf(op.getInput()) / sizeOf(op);
-  return Tensor::scalar(DType::I32, static_cast<double>(terms));
+  return Tensor::scalar(DType::I32, static_cast<double>(windowSize(op)));
 }
 
 template <typename Op>

@@ -25,7 +25,8 @@ std::optional<Tensor> Tabulator::tableOf(Value value) {
   shape[sources.size()] = 256;
   sources.push_back(value);
   double lowest = facts(dtypeOf(value)).lowest;
-  return tables[value] = Tensor::generate(dtypeOf(value), shape, [&](int64_t i) { return lowest + static_cast<double>(i); });
+  return tables[value] = Tensor::generate(
+             dtypeOf(value), shape, [&](int64_t i) { return lowest + static_cast<double>(i); });
 }
 
 std::optional<Tensor> Tabulator::tableOf(Operation *op) {

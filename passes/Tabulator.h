@@ -4,7 +4,8 @@
 
 namespace qc {
 
-/// Evaluates elementwise ops on every combination of values of the byte tensors that they come from.
+/// Evaluates elementwise ops on every combination of values of the byte tensors that they come
+/// from.
 class Tabulator {
 public:
   explicit Tabulator(size_t sourceCount) : sourceCount(sourceCount) {}

@@ -1,6 +1,8 @@
 /* Arithmetic that C's operators give on any target's vectors. Integers wrap. */
 
 QC_INLINE qc_i32 qc_add_i32(qc_i32 a, qc_i32 b) { return (qc_i32)((qc_u32)a + (qc_u32)b); }
+/* For a sum that cannot overflow. gcc 12 miscompiles some loops that sum through casts. */
+QC_INLINE qc_i32 qc_accumulate(qc_i32 a, qc_i32 b) { return a + b; }
 QC_INLINE qc_i32 qc_sub_i32(qc_i32 a, qc_i32 b) { return (qc_i32)((qc_u32)a - (qc_u32)b); }
 QC_INLINE qc_i32 qc_mul_i32(qc_i32 a, qc_i32 b) { return (qc_i32)((qc_u32)a * (qc_u32)b); }
 QC_INLINE qc_i32 qc_and(qc_i32 a, qc_i32 b) { return a & b; }

@@ -75,5 +75,5 @@ QC_INLINE qc_factors qc_load_inputs(const int8_t *from) { return *from; }
 QC_INLINE qc_factors qc_broadcast_inputs(const int8_t *from) { return *from; }
 
 QC_INLINE qc_i32 qc_dot(qc_i32 sum, qc_factors inputs, qc_factors weights) {
-  return (qc_i32)((qc_u32)sum + (qc_u32)(inputs * weights));
+  return sum + inputs * weights;
 }

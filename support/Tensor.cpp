@@ -216,6 +216,18 @@ Tensor alongLastAxis(const Tensor &values, int64_t rank) {
   return values.reshaped(shape).collapsed();
 }
 
+double largestRowMagnitude(const Tensor &tensor) {
+  int64_t size = tensor.size(), width = size / tensor.shape().front();
+  return visitElements(
+      tensor.type(), const_cast<char *>(tensor.bytes().data()), [&](auto *elements) {
+        double largest = 0;
+        for (auto *row = elements; row != elements + size; row += width)
+          largest = std::max(largest, std::transform_reduce(row, row + width, 0.0, std::plus<>(),
+                                                            [](double x) { return std::abs(x); }));
+        return largest;
+      });
+}
+
 bool advance(llvm::MutableArrayRef<int64_t> index, llvm::ArrayRef<int64_t> shape) {
   for (size_t axis = shape.size(); axis-- > 0;) {
     if (++index[axis] < shape[axis])

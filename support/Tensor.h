@@ -100,6 +100,9 @@ Tensor combine(DType type, const Tensor &lhs, const Tensor &rhs,
 /// `values`, shaped to broadcast along the last of `rank` axes; rank 0 if they are all equal.
 Tensor alongLastAxis(const Tensor &values, int64_t rank);
 
+/// The largest sum of magnitudes among the parts of `tensor` along its first axis.
+double largestRowMagnitude(const Tensor &tensor);
+
 /// Steps `index` through `shape` in row-major order; false once it has wrapped around.
 bool advance(llvm::MutableArrayRef<int64_t> index, llvm::ArrayRef<int64_t> shape);
 

@@ -93,6 +93,8 @@ Expression spellVectorArithmetic(Operation *op, ArrayRef<Expression> operands) {
       {"kernel.round", "round"},
       {"kernel.sum_lanes", "sum_lanes_{}"},
   };
+  if (auto add = dyn_cast<arith::AddIOp>(op); add && add.hasNoSignedWrap())
+    return call("accumulate", operands);
   StringRef helper = helpers.at(op->getName().getStringRef());
   return call(fmt::format(fmt::runtime(helper.str()), suffix(dtypeOf(op->getResult(0)))), operands);
 }
@@ -158,7 +160,8 @@ Expression spell(Operation *op, ArrayRef<Expression> operands) {
             Binding::Conditional};
       })
       .Case([&](kernel::OffsetOp) {
-        if (StringRef back = operands[1].text; operands[1].binding == Binding::Atom && back.consume_front("-"))
+        if (StringRef back = operands[1].text;
+            operands[1].binding == Binding::Atom && back.consume_front("-"))
           return infix({operands[0], {back.str()}}, "-", Binding::Sum);
         // Regrouping could form a pointer outside its buffer on the way.
         Expression elements{enclosed(operands[1], operands[1].binding <= Binding::Sum)};

@@ -217,8 +217,8 @@ Value roundedShift(KernelBuilder &b, Value value, Value bitsLessOne, Value one) 
 Lanes buildArithmetic(KernelBuilder &b, Operation *op, Operands &operands) {
   ArithmeticBuilder builder(b, op, operands);
   return TypeSwitch<Operation *, Lanes>(op)
-      .Case<QuantizeOp, DequantizeOp, RequantizeOp, RescaleOp, ShiftOp, WidenOp, LookupOp, ClampOp, UnaryOp,
-            BinaryOp>([&](auto op) { return builder.build(op); });
+      .Case<QuantizeOp, DequantizeOp, RequantizeOp, RescaleOp, ShiftOp, WidenOp, LookupOp, ClampOp,
+            UnaryOp, BinaryOp>([&](auto op) { return builder.build(op); });
 }
 
 } // namespace qc::codegen

@@ -127,7 +127,9 @@ Tensor Epilogue::takeBias() {
   if (!add || add.getKind() != BinaryKind::Add || isFloat(add) || !isConstant(add.getRhs()))
     return Tensor::scalar(DType::I32, 0);
   Tensor bias = constantOf(add.getRhs());
-  if (bias.rank() > 0 && bias.size() != bias.shape().back())
+  double room = INT32_MAX - largestSum(supplied);
+  if ((bias.rank() > 0 && bias.size() != bias.shape().back()) ||
+      !bias.all([&](double value) { return std::abs(value) <= room; }))
     return Tensor::scalar(DType::I32, 0);
   supplied = add;
   return bias.reshaped({bias.size()});

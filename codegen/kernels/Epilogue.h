@@ -23,7 +23,7 @@ public:
   Epilogue(KernelBuilder &b, graph::LayerOp layer, llvm::ArrayRef<int64_t> axesPerCoordinate);
 
   /// If the epilogue starts by adding an integer constant along the last axis, gives that to the
-  /// caller to start its sums with. Otherwise zero.
+  /// caller to start its sums with, unless they could then overflow. Otherwise zero.
   Tensor takeBias();
 
   void emit(llvm::ArrayRef<Index> origin, llvm::ArrayRef<Piece> pieces);

@@ -173,7 +173,11 @@ Value KernelBuilder::neutral(graph::Reduction kind, DType type) {
 }
 
 Value KernelBuilder::reduce(graph::Reduction kind, Value total, Value value) {
-  return kind == graph::Reduction::Sum ? add(total, value) : max(total, value);
+  if (kind == graph::Reduction::Max)
+    return max(total, value);
+  return isFloat(total)
+             ? add(total, value)
+             : arith::AddIOp::create(*this, total, value, arith::IntegerOverflowFlags::nsw);
 }
 
 void KernelBuilder::fill(Pointer to, Index count, double value) {

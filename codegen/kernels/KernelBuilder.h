@@ -69,6 +69,7 @@ public:
   mlir::Value integer(int64_t value) { return splat(DType::I32, static_cast<double>(value)); }
   mlir::Value real(double value) { return splat(DType::F32, value); }
   /// The value that leaves a reduction of `type` unchanged, and one step of that reduction.
+  /// A sum must not overflow.
   mlir::Value neutral(graph::Reduction kind, DType type);
   mlir::Value reduce(graph::Reduction kind, mlir::Value total, mlir::Value value);
 

@@ -79,7 +79,7 @@ std::string buildReduce(KernelBuilder &b, LayerOp layer, ReduceOp op) {
   ArrayRef<int64_t> shape = shapeOf(op.getInput());
   int64_t outer = op.getAxes().empty() ? 0 : op.getAxes().front(),
           reduced = std::ssize(op.getAxes());
-  int64_t terms = sizeOf(op.getInput()) / sizeOf(op);
+  int64_t terms = windowSize(op);
   Window window{.batch = Shape(shape.take_front(outer)),
                 .axes = {{.input = terms, .size = terms}},
                 .channels = elementCount(shape.drop_front(outer + reduced))};

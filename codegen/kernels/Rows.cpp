@@ -83,7 +83,7 @@ Value reciprocal(KernelBuilder &b, Value half) {
 std::string buildRowReduce(KernelBuilder &b, LayerOp layer, ReduceOp op) {
   Epilogue epilogue(b, layer, {rankOf(op), 0});
   b.forWork("row", sizeOf(op), [&](Index index) {
-    Row row(b, op.getInput(), sizeOf(op.getInput()) / sizeOf(op), index);
+    Row row(b, op.getInput(), windowSize(op), index);
     epilogue.emit({index, 0}, {Piece{{0, 0}, 1, row.reduce(op.getKind(), "reduced")}});
   });
   return "rows";
@@ -114,9 +114,13 @@ std::string buildFixedSoftmax(KernelBuilder &b, LayerOp layer, FixedSoftmaxOp op
     auto exponential = [&](Value x) -> Value {
       return kernel::LookupOp::create(b, table.materialize(), b.sub(peak, x));
     };
+    // The sum needs all 32 bits, so its terms are centred on zero while they are added.
+    constexpr int64_t middle = 1 << (30 - sumIntegerBits);
     Value sum = row.reduce(Reduction::Sum, "sum", [&](Value x) {
-      return roundedShift(b, exponential(x), b.integer(sumIntegerBits - 1), one);
+      return b.sub(roundedShift(b, exponential(x), b.integer(sumIntegerBits - 1), one),
+                   b.integer(middle));
     });
+    sum = named(b.add(sum, b.integer(middle * shapeOf(op).back())), "sum");
     Value zeros = named(math::CountLeadingZerosOp::create(b, sum), "zeros");
     Value half = named(arith::ShRUIOp::create(b, b.shiftLeft(sum, zeros), one), "half");
     Value inverse = named(reciprocal(b, half), "inverse");

@@ -119,9 +119,10 @@ Formula formulaOf(BinaryOp op) {
 } // namespace
 
 Tensor evaluateElementwise(Operation *op, ArrayRef<Tensor> operands) {
-  Formula formula = TypeSwitch<Operation *, Formula>(op)
-                        .Case<QuantizeOp, DequantizeOp, RequantizeOp, RescaleOp, ShiftOp, WidenOp, LookupOp,
-                              ClampOp, UnaryOp, BinaryOp>([](auto op) { return formulaOf(op); });
+  Formula formula =
+      TypeSwitch<Operation *, Formula>(op)
+          .Case<QuantizeOp, DequantizeOp, RequantizeOp, RescaleOp, ShiftOp, WidenOp, LookupOp,
+                ClampOp, UnaryOp, BinaryOp>([](auto op) { return formulaOf(op); });
   // The shape comes from the operands, so that a pass can try an op on values of its own.
   Shape shape;
   for (const Tensor &operand : operands)

@@ -107,6 +107,24 @@ Value skipReshapes(Value value) {
   return value;
 }
 
+double largestSum(Operation *op) {
+  if (!isa<ConvOp, PoolOp, ReduceOp>(op) || isFloat(op->getResult(0)))
+    return 0;
+  const DTypeFacts &input = facts(dtypeOf(op->getOperand(0)));
+  double range = input.highest - input.lowest;
+  if (auto conv = dyn_cast<ConvOp>(op))
+    return range * largestRowMagnitude(constantOf(conv.getWeights()));
+  if (op->getAttrOfType<ReductionAttr>("kind").getValue() != Reduction::Sum)
+    return 0;
+  return range * static_cast<double>(windowSize(op));
+}
+
+int64_t windowSize(Operation *op) {
+  auto pool = dyn_cast<PoolOp>(op);
+  return pool ? elementCount(pool.getSizes())
+              : sizeOf(op->getOperand(0)) / sizeOf(op->getResult(0));
+}
+
 DType reducedType(Reduction kind, DType input) {
   return kind == Reduction::Sum && !facts(input).isFloat() ? DType::I32 : input;
 }

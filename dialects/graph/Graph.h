@@ -74,6 +74,11 @@ mlir::Value skipReshapes(mlir::Value value);
 inline bool areAdjacent(llvm::ArrayRef<int64_t> axes) {
   return axes.empty() || axes.back() - axes.front() < std::ssize(axes);
 }
+/// A bound on the magnitude of every partial sum of an integer conv with constant weights, a pool
+/// or a reduce. 0 for an op that sums no integers.
+double largestSum(mlir::Operation *op);
+/// How many inputs each result of a pool or a reduce covers, padding included.
+int64_t windowSize(mlir::Operation *op);
 /// The type that pooling or reducing `input` gives.
 DType reducedType(Reduction kind, DType input);
 

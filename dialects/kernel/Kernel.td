@@ -180,6 +180,8 @@ def Kernel_BroadcastInputsOp : Kernel_Op<"broadcast_inputs", [Reads]> {
 def Kernel_DotOp : Kernel_Op<"dot", [Pure, AllTypesMatch<["sum", "result"]>]> {
   let summary = "Adds to each lane the exact sum of its inputs times its weights";
   let description = [{
+    The sum must not overflow.
+
     - C1: the inputs and weights have one shape, with a row for each lane of the sum.
   }];
   let arguments = (ins Kernel_Words:$sum, Kernel_Factors:$inputs, Kernel_Factors:$weights);

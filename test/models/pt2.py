@@ -70,7 +70,11 @@ class Pt2:
     def node(self, target, result, arguments):
         inputs = [{"name": key, "arg": argument(value)} for key, value in arguments.items()]
         self.nodes.append(
-            {"target": f"torch.ops.{target}.default", "inputs": inputs, "outputs": [argument(result)]}
+            {
+                "target": f"torch.ops.{target}.default",
+                "inputs": inputs,
+                "outputs": [argument(result)],
+            }
         )
         return result
 
@@ -88,7 +92,9 @@ class Pt2:
 
     def dequantize(self, x, scale, zero_point):
         arguments = {"input": x, "scale": float(np.float32(scale)), "zero_point": int(zero_point)}
-        return self.node("quantized_decomposed.dequantize_per_tensor", self.tensor(x.shape), arguments)
+        return self.node(
+            "quantized_decomposed.dequantize_per_tensor", self.tensor(x.shape), arguments
+        )
 
     def rounded(self, x, scale, zero_point, dtype="int8"):
         return self.dequantize(self.quantize(x, scale, zero_point, dtype), scale, zero_point)
@@ -112,7 +118,9 @@ class Pt2:
         }
         files = {
             "archive_format": "pt2",
-            "models/model.json": json.dumps({"graph_module": module, "schema_version": {"major": 8}}),
+            "models/model.json": json.dumps(
+                {"graph_module": module, "schema_version": {"major": 8}}
+            ),
             "data/weights/model_weights_config.json": json.dumps({"config": self.weights}),
             "data/constants/model_constants_config.json": '{"config": {}}',
         }

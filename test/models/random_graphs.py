@@ -223,7 +223,9 @@ class RandomPt2(RandomGraph):
 
     def step_linear(self, x):
         filters, depth = self.between(1, 20), x.shape[-1]
-        weight = self.model.filters(self.codes((filters, depth)), self.filter_scales(filters, depth))
+        weight = self.model.filters(
+            self.codes((filters, depth)), self.filter_scales(filters, depth)
+        )
         shape, bias = (*x.shape[:-1], filters), self.normal(filters)
         return self.maybe_clamp(self.model.op("linear", x, shape, weight=weight, bias=bias))
 
@@ -240,7 +242,9 @@ class RandomPt2(RandomGraph):
         else:
             dilations, arguments["count_include_pad"] = [1] * self.axes, self.pick(False, True)
         shape = (*x.shape[:2], *self.extents(x, taps, strides, dilations, padding))
-        return self.finish(self.model.op(f"{kind or 'avg'}_pool{self.axes}d", x, shape, **arguments))
+        return self.finish(
+            self.model.op(f"{kind or 'avg'}_pool{self.axes}d", x, shape, **arguments)
+        )
 
     def step_reduce(self, x):
         axes = self.pick([1], [-1], [0, 2], list(range(2, len(x.shape))))
@@ -273,7 +277,9 @@ class RandomPt2(RandomGraph):
     def step_cat(self, x):
         axis = self.between(0, len(x.shape) - 1)
         shape = [n * (1 + (i == axis)) for i, n in enumerate(x.shape)]
-        return self.finish(self.model.op("cat", x, shape, tensors=[x, self.earlier_like(x)], dim=axis))
+        return self.finish(
+            self.model.op("cat", x, shape, tensors=[x, self.earlier_like(x)], dim=axis)
+        )
 
     def step_permute(self, x):
         order = self.rng.permutation(len(x.shape)).tolist()

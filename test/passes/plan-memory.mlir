@@ -1,0 +1,19 @@
+// RUN: qcompile-opt %s --plan-memory=alignment=16 | FileCheck %s
+
+func.func private @step(!kernel.ptr<i8>, !kernel.ptr<i8>, index, index)
+
+// The third buffer takes the first's place. The second meets both, if only for one launch.
+// CHECK: kernel.arena_bytes = 160
+// CHECK-NEXT: kernel.buffer 100 at 0
+// CHECK-NEXT: kernel.buffer 40 at 112
+// CHECK-NEXT: kernel.buffer 64 at 0
+func.func @model(%in: !kernel.ptr<i8>, %out: !kernel.ptr<i8>) {
+  %a = kernel.buffer 100 : !kernel.ptr<i8>
+  %b = kernel.buffer 40 : !kernel.ptr<i8>
+  %c = kernel.buffer 64 : !kernel.ptr<i8>
+  kernel.launch @step(%a, %in) {work = 1, output_bytes = 1, summary = "", method = ""} : !kernel.ptr<i8>, !kernel.ptr<i8>
+  kernel.launch @step(%b, %a) {work = 1, output_bytes = 1, summary = "", method = ""} : !kernel.ptr<i8>, !kernel.ptr<i8>
+  kernel.launch @step(%c, %b) {work = 1, output_bytes = 1, summary = "", method = ""} : !kernel.ptr<i8>, !kernel.ptr<i8>
+  kernel.launch @step(%out, %c) {work = 1, output_bytes = 1, summary = "", method = ""} : !kernel.ptr<i8>, !kernel.ptr<i8>
+  return
+}
