@@ -11,7 +11,14 @@ using namespace mlir;
 namespace qc {
 namespace {
 
-void addPasses(PassManager &manager, Phase phase, const Target &target) {
+void run(PassManager &manager, ModuleOp module) {
+  Diagnostics diagnostics(module.getContext());
+  if (failed(manager.run(module)))
+    throw Error(diagnostics.withLocations());
+}
+
+void addPasses(PassManager &manager, Phase phase, const Settings &settings, int64_t arenaLimit) {
+  const Target &target = settings.target;
   auto onFunctions = [&](auto... passes) {
     (manager.addNestedPass<func::FuncOp>(std::move(passes)), ...);
   };
@@ -26,13 +33,22 @@ void addPasses(PassManager &manager, Phase phase, const Target &target) {
                        createMergeClamps(), createLinearizeAdds(), createMergePadding(),
                        createExplainFloats(), createFoldConstants({.dequantize = true}));
   case Phase::Fuse:
-    return onFunctions(createFuseLayers());
+    return onFunctions(createFoldDeadChannels(), createFuseLayers());
+  case Phase::Schedule:
+    return onFunctions(createOrderLayers({.inputsInArena = settings.overwriteInput}),
+                       createStreamLayers({.targetName = target.name,
+                                           .goal = settings.goal,
+                                           .inputsInArena = settings.overwriteInput,
+                                           .arenaLimit = arenaLimit}));
   case Phase::BuildKernels:
-    manager.addPass(createBuildKernels({.targetName = target.name}));
+    manager.addPass(createBuildKernels({.targetName = target.name,
+                                        .goal = settings.goal,
+                                        .inputsInArena = settings.overwriteInput}));
     onFunctions(createCSEPass());
     return manager.addPass(createMergeKernels());
   case Phase::PlanMemory:
-    return manager.addPass(createPlanMemory({.alignment = target.alignment}));
+    return manager.addPass(createPlanMemory(
+        {.alignment = target.alignment, .fastBytes = settings.fastRam.value_or(-1)}));
   }
 }
 
@@ -43,13 +59,18 @@ void registerDialects(DialectRegistry &registry) {
                   kernel::KernelDialect, math::MathDialect, scf::SCFDialect>();
 }
 
-void runPhases(ModuleOp module, Phase done, Phase last, const Target &target) {
+void runPhases(ModuleOp module, Phase done, Phase last, const Settings &settings,
+               int64_t arenaLimit) {
   PassManager manager(module.getContext());
   for (int phase = static_cast<int>(done) + 1; phase <= static_cast<int>(last); ++phase)
-    addPasses(manager, static_cast<Phase>(phase), target);
-  Diagnostics diagnostics(module.getContext());
-  if (failed(manager.run(module)))
-    throw Error(diagnostics.withLocations());
+    addPasses(manager, static_cast<Phase>(phase), settings, arenaLimit);
+  run(manager, module);
+}
+
+void dropFloatEdges(ModuleOp module) {
+  PassManager manager(module.getContext());
+  manager.addNestedPass<func::FuncOp>(createDropFloatEdges());
+  run(manager, module);
 }
 
 } // namespace qc

@@ -1,20 +1,25 @@
 #pragma once
 
-#include "codegen/targets/Target.h"
+#include "compiler/Settings.h"
 
 #include <mlir/IR/BuiltinOps.h>
 
 namespace qc {
 
-enum class Phase : uint8_t { Import, Simplify, Fold, Fuse, BuildKernels, PlanMemory };
+enum class Phase : uint8_t { Import, Simplify, Fold, Fuse, Schedule, BuildKernels, PlanMemory };
 
 /// In the order of the phases, as `--stop-after` spells them.
-inline constexpr const char *phaseNames[] = {"import", "simplify",      "fold",
-                                             "fuse",   "build-kernels", "plan-memory"};
+inline constexpr const char *phaseNames[] = {"import",   "simplify",      "fold",       "fuse",
+                                             "schedule", "build-kernels", "plan-memory"};
 
 void registerDialects(mlir::DialectRegistry &registry);
 
-/// Takes a module from the end of phase `done` to the end of phase `last`.
-void runPhases(mlir::ModuleOp module, Phase done, Phase last, const Target &target);
+/// Takes a module from the end of phase `done` to the end of phase `last`. `arenaLimit` is for the
+/// schedule phase.
+void runPhases(mlir::ModuleOp module, Phase done, Phase last, const Settings &settings,
+               int64_t arenaLimit = -1);
+
+/// For `--io quantized`; needs the simplify phase.
+void dropFloatEdges(mlir::ModuleOp module);
 
 } // namespace qc

@@ -1,4 +1,5 @@
 #include "codegen/kernels/Kernels.h"
+#include "dialects/graph/Rows.h"
 #include "dialects/graph/Summary.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
@@ -43,13 +44,39 @@ std::string buildKernel(codegen::KernelBuilder &b, LayerOp layer) {
       .Default([&](Operation *movement) { return codegen::buildCopy(b, movement); });
 }
 
+/// Tells the memory planner which bytes each of a streamed layer's items touches.
+void describeRows(kernel::LaunchOp launch, LayerOp layer, ArrayRef<codegen::Binding> bindings) {
+  LayerRows rows = *rowsOf(layer);
+  if (!rows.accumulates) {
+    rows.reads.push_back({layer, 1, 0, 1});
+    launch.setOutputBytes(rowBytes(layer));
+    launch.setOutputRows(keptRows(layer) ? keptRows(layer) : rows.items);
+  }
+  Shape numbers;
+  for (const codegen::Binding &binding : bindings) {
+    const auto *tensor = std::get_if<Value>(&binding);
+    auto *read = llvm::find_if(
+        rows.reads, [&](const RowRead &read) { return tensor && read.tensor == *tensor; });
+    if (read == rows.reads.end() || keptRows(*tensor) != 0)
+      numbers.append({0, 0, INT32_MAX});
+    else
+      numbers.append({-read->before * rowBytes(*tensor), read->stride * rowBytes(*tensor),
+                      read->span * rowBytes(*tensor)});
+  }
+  launch.setRows(numbers);
+}
+
 /// Builds the model function on pointers, in front of the one on tensors.
 class ModelBuilder {
 public:
-  ModelBuilder(const Target &target, func::FuncOp graph) : target(target), builder(graph) {
-    ValueRange results = graph.front().getTerminator()->getOperands();
-    SmallVector<Value> tensors(graph.getArguments());
-    llvm::append_range(tensors, llvm::map_range(results, skipReshapes));
+  ModelBuilder(const Target &target, func::FuncOp graph, bool inputsInArena)
+      : target(target), builder(graph) {
+    SmallVector<Value> tensors;
+    if (!inputsInArena)
+      llvm::append_range(tensors, graph.getArguments());
+    size_t inputs = tensors.size();
+    llvm::append_range(tensors,
+                       llvm::map_range(graph.front().getTerminator()->getOperands(), skipReshapes));
     auto types =
         llvm::map_to_vector(tensors, [&](Value tensor) { return pointerType(dtypeOf(tensor)); });
     model = func::FuncOp::create(builder, graph.getLoc(), graph.getName(),
@@ -58,20 +85,38 @@ public:
     builder.setInsertionPoint(func::ReturnOp::create(builder, graph.getLoc()));
     for (auto [index, tensor] : llvm::enumerate(tensors)) {
       pointers[tensor] = model.getArgument(index);
-      if (index >= graph.getNumArguments())
+      if (index >= inputs)
         model.setArgAttr(index, kernel::writtenAttribute, builder.getUnitAttr());
     }
+    for (BlockArgument input : graph.getArguments().drop_front(inputs))
+      pointerTo(Value(input), pointerType(dtypeOf(input)))
+          .getDefiningOp<kernel::BufferOp>()
+          .setInput(input.getArgNumber());
   }
 
   void add(LayerOp layer) {
     codegen::KernelBuilder b(target, layer, layerKind(layer) + "_" + std::to_string(layers++));
     std::string method = buildKernel(b, layer);
     OpBuilder(model).insert(b.function());
+
+    // A stream holds launches alone; their pointers come before it.
+    if (!layer.getStreamed() || layer.getSteps())
+      builder.setInsertionPoint(model.front().getTerminator());
+    if (layer.getSteps()) {
+      stream = kernel::StreamOp::create(builder, layer.getLoc(), layer.getStepsAttr());
+      stream.getRegion().emplaceBlock();
+      builder.setInsertionPoint(stream);
+    }
     SmallVector<Value> operands;
     for (auto [binding, type] : llvm::zip(b.bindings(), b.function().getArgumentTypes()))
       operands.push_back(std::visit([&](auto &bound) { return pointerTo(bound, type); }, binding));
-    kernel::LaunchOp::create(builder, layer.getLoc(), b.function().getName(), operands, b.work(),
-                             bytesOf(layer), layerSummary(layer), method);
+    auto launch =
+        kernel::LaunchOp::create(builder, layer.getLoc(), b.function().getName(), operands,
+                                 b.work(), bytesOf(layer), layerSummary(layer), method);
+    if (layer.getStreamed()) {
+      launch->moveBefore(stream.getBody(), stream.getBody()->end());
+      describeRows(launch, layer, b.bindings());
+    }
   }
 
 private:
@@ -79,7 +124,7 @@ private:
 
   Value pointerTo(codegen::Scratch scratch, Type type) {
     return kernel::BufferOp::create(builder, builder.getUnknownLoc(), type, scratch.bytes,
-                                    IntegerAttr());
+                                    IntegerAttr(), /*slow=*/false, scratch.kept, IntegerAttr());
   }
 
   Value pointerTo(const Tensor &data, Type type) {
@@ -90,10 +135,14 @@ private:
 
   Value pointerTo(Value tensor, Type type) {
     tensor = skipReshapes(tensor);
+    int64_t kept = keptRows(tensor);
     Value &pointer = pointers[tensor];
     if (!pointer)
-      pointer = isConstant(tensor) ? pointerTo(constantOf(tensor), type)
-                                   : pointerTo(codegen::Scratch{bytesOf(tensor)}, type);
+      pointer = isConstant(tensor)
+                    ? pointerTo(constantOf(tensor), type)
+                    : pointerTo(codegen::Scratch{kept ? kept * rowBytes(tensor) : bytesOf(tensor),
+                                                 kept > 1},
+                                type);
     return pointer;
   }
 
@@ -101,6 +150,7 @@ private:
   OpBuilder builder;
   func::FuncOp model;
   DenseMap<Value, Value> pointers;
+  kernel::StreamOp stream;
   int layers = 0;
 };
 
@@ -108,7 +158,7 @@ struct BuildKernels : impl::BuildKernelsBase<BuildKernels> {
   using Base::Base;
 
   LogicalResult build() {
-    const Target *target = findTarget(targetName);
+    std::optional<Target> target = findTarget(targetName, goal);
     func::FuncOp graph = modelFunction(getOperation());
     if (!target || !graph)
       return getOperation().emitError("build-kernels needs a known target and a model function");
@@ -117,7 +167,7 @@ struct BuildKernels : impl::BuildKernelsBase<BuildKernels> {
         return op.emitError("this op is in no layer; run fuse-layers first");
     if (graph.walk([](Operation *op) { return WalkResult(checkBuildable(op)); }).wasInterrupted())
       return failure();
-    ModelBuilder model(*target, graph);
+    ModelBuilder model(*target, graph, inputsInArena);
     for (auto layer : graph.getOps<LayerOp>())
       model.add(layer);
     graph.erase();

@@ -46,7 +46,8 @@ public:
   LayerOp outline() {
     OpBuilder builder(root);
     Value result = root->getResult(0);
-    auto layer = LayerOp::create(builder, root->getLoc(), result.getType());
+    auto layer = LayerOp::create(builder, root->getLoc(), result.getType(), /*streamed=*/false,
+                                 DenseI32ArrayAttr());
     result.replaceAllUsesWith(layer);
     Block &body = layer.getRegion().emplaceBlock();
     moveInOrder(anchor, body);

@@ -31,6 +31,13 @@ def MergePadding : GraphPass<"merge-padding"> {
   let summary = "Make a pad with real zeros part of the conv that reads it";
 }
 
+def DropFloatEdges : GraphPass<"drop-float-edges"> {
+  let summary = "Let the caller pass the integers behind a float input or output";
+  let description = [{
+    Changes the function's type. An edge stays if it is not just one quantize or dequantize.
+  }];
+}
+
 //===--- Fold quantization ---===//
 
 def TabulateFunctions : GraphPass<"tabulate-functions"> {
@@ -69,6 +76,14 @@ def LinearizeAdds : GraphPass<"linearize-adds"> {
   }];
 }
 
+def FoldDeadChannels : GraphPass<"fold-dead-channels"> {
+  let summary = "Remove channels that are constant, or that nothing reads, between two convs";
+  let description = [{
+    A filter of zeros gives a constant channel, which becomes part of the next conv's bias. No
+    result changes, so a constant other than zero stays where padding would tell borders apart.
+  }];
+}
+
 def ExplainFloats : GraphPass<"explain-floats"> {
   let summary = "Record on each op that still computes in float why it does";
 }
@@ -83,13 +98,37 @@ def FuseLayers : GraphPass<"fuse-layers"> {
   }];
 }
 
+def TargetOption : Option<"targetName", "target", "std::string", "\"c\"", "The target's name">;
+def GoalOption : Option<"goal", "optimize", "std::string", "\"speed\"", "speed, size or ram">;
+def InputsOption : Option<"inputsInArena", "inputs-in-arena", "bool", "false",
+                          "The model's inputs lie in the arena, and may be overwritten">;
+
+def OrderLayers : GraphPass<"order-layers"> {
+  let summary = "Run branches in the order that keeps the fewest bytes live";
+  let description = [{
+    The order changes only if the peak falls.
+  }];
+  let options = [InputsOption];
+}
+
+def StreamLayers : GraphPass<"stream-layers"> {
+  let summary = "Choose the layers that run a row at a time";
+  let description = [{
+    In a stream, inner tensors shrink to rings of a few rows, and the output may overwrite the
+    input. With a limit, the choice is the fastest that fits by estimate, or else the smallest.
+    Without, it is the smallest that costs no more time than the target and the goal allow.
+  }];
+  let options = [TargetOption, GoalOption, InputsOption,
+                 Option<"arenaLimit", "arena-limit", "int64_t", "-1", "In bytes; negative for none">];
+}
+
 def BuildKernels : Pass<"build-kernels", "::mlir::ModuleOp"> {
   let summary = "Turn each layer into a kernel for a target, and pack its weights";
   let description = [{
     Needs `fuse-layers`. The model function then takes pointers to its inputs and outputs, and
     holds one launch for each layer, in order.
   }];
-  let options = [Option<"targetName", "target", "std::string", "\"c\"", "The target's name">];
+  let options = [TargetOption, GoalOption, InputsOption];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
                            "::mlir::scf::SCFDialect", "::qc::kernel::KernelDialect"];
 }
@@ -101,7 +140,9 @@ def MergeKernels : Pass<"merge-kernels", "::mlir::ModuleOp"> {
 def PlanMemory : Pass<"plan-memory", "::mlir::ModuleOp"> {
   let summary = "Place every buffer in one arena";
   let description = [{
-    Buffers that are live during the same launch never overlap.
+    Bytes that are live at the same step never share an address.
   }];
-  let options = [Option<"alignment", "alignment", "int64_t", "16", "Of every offset, in bytes">];
+  let options = [Option<"alignment", "alignment", "int64_t", "16", "Of every offset, in bytes">,
+                 Option<"fastBytes", "fast-bytes", "int64_t", "-1",
+                        "The arena's limit; what does not fit goes to a second, slow one">];
 }

@@ -1,3 +1,4 @@
+#include "passes/Liveness.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 
@@ -11,50 +12,83 @@ namespace qc {
 
 namespace {
 
-struct Allocation {
-  kernel::BufferOp buffer;
-  int64_t bytes;
-  /// The first and last launch that use it.
-  int64_t first;
-  int64_t last;
-  int64_t offset = 0;
+/// Buffers at their offsets. The arena may grow at either end, since an output that overlaps its
+/// input must start before it.
+class Arena {
+public:
+  explicit Arena(int64_t alignment) : alignment(alignment) {}
 
-  bool isLiveWith(const Allocation &other) const {
-    return first <= other.last && other.first <= last;
+  int64_t bytes() const { return extent.end - extent.begin; }
+
+  /// Places the buffer where the arena grows least, unless it would then pass `limit`.
+  bool place(const Lifetime &next, int64_t limit = INT64_MAX) {
+    SmallVector<ByteRange> taken;
+    Shape candidates = {extent.begin};
+    for (auto [earlier, offset] : placed)
+      if (ByteRange clashes = earlier->clashes(next); !clashes.empty()) {
+        taken.push_back({offset + clashes.begin, offset + clashes.end});
+        candidates.push_back(llvm::divideCeilSigned(taken.back().end, alignment) * alignment);
+        candidates.push_back(llvm::divideFloorSigned(taken.back().begin - 1, alignment) *
+                             alignment);
+      }
+    auto grown = [&](int64_t offset) {
+      return extent.joined(
+          {offset, offset + llvm::divideCeilSigned(next.bytes, alignment) * alignment});
+    };
+    auto cost = [&](int64_t offset) {
+      return std::tuple(grown(offset).end - grown(offset).begin, offset < extent.begin, offset);
+    };
+    llvm::sort(candidates, [&](int64_t lhs, int64_t rhs) { return cost(lhs) < cost(rhs); });
+    int64_t best = *llvm::find_if(candidates, [&](int64_t offset) {
+      return llvm::none_of(
+          taken, [&](ByteRange range) { return range.begin <= offset && offset < range.end; });
+    });
+    if (std::get<0>(cost(best)) > limit)
+      return false;
+    extent = grown(best);
+    placed.emplace_back(&next, best);
+    return true;
   }
+
+  void commit(func::FuncOp model, StringRef sizeAttribute, bool isSlow) const {
+    for (auto [lifetime, offset] : placed) {
+      kernel::BufferOp buffer = lifetime->buffer;
+      buffer.setOffset(offset - extent.begin);
+      buffer.setSlow(isSlow);
+    }
+    model->setAttr(sizeAttribute, Builder(model).getI64IntegerAttr(bytes()));
+  }
+
+private:
+  int64_t alignment;
+  ByteRange extent;
+  std::vector<std::pair<const Lifetime *, int64_t>> placed;
 };
 
-std::vector<Allocation> findAllocations(func::FuncOp model, int64_t alignment) {
-  llvm::MapVector<Operation *, Allocation> found;
-  int64_t time = 0;
-  for (auto launch : model.getOps<kernel::LaunchOp>()) {
-    for (Value pointer : launch.getPointers())
-      if (auto buffer = pointer.getDefiningOp<kernel::BufferOp>()) {
-        auto bytes = static_cast<int64_t>(llvm::alignTo(buffer.getBytes(), alignment));
-        found.try_emplace(buffer, Allocation{buffer, bytes, time, time}).first->second.last = time;
-      }
-    ++time;
-  }
-  auto allocations = llvm::make_second_range(found);
-  return {allocations.begin(), allocations.end()};
+using Order = std::vector<const Lifetime *>;
+
+/// From the largest key down, and otherwise in the order of the ops.
+Order sortedBy(Order order, function_ref<double(const Lifetime &)> key) {
+  llvm::sort(order, [&](const Lifetime *lhs, const Lifetime *rhs) {
+    return std::pair(-key(*lhs), lhs) < std::pair(-key(*rhs), rhs);
+  });
+  return order;
 }
 
-/// Gives each allocation, in order, the lowest offset that is free. Returns the arena's size.
-int64_t placeInOrder(MutableArrayRef<Allocation> allocations) {
-  int64_t arenaBytes = 0;
-  for (auto [index, next] : llvm::enumerate(allocations)) {
-    SmallVector<std::pair<int64_t, int64_t>> taken;
-    for (const Allocation &placed : allocations.take_front(index))
-      if (placed.isLiveWith(next))
-        taken.emplace_back(placed.offset, placed.offset + placed.bytes);
-    llvm::sort(taken);
-    next.offset = 0;
-    for (auto [begin, end] : taken)
-      if (begin < next.offset + next.bytes)
-        next.offset = std::max(next.offset, end);
-    arenaBytes = std::max(arenaBytes, next.offset + next.bytes);
+/// No greedy order is best for every model, so the best of three is taken.
+Arena smallestArena(const Order &buffers, int64_t alignment) {
+  std::optional<Arena> best;
+  for (const Order &order :
+       {sortedBy(buffers, [](const Lifetime &l) { return l.bytes; }),
+        sortedBy(buffers, [](const Lifetime &l) { return l.bytes * std::ssize(l.live); }),
+        sortedBy(buffers, [](const Lifetime &l) { return -l.start; })}) {
+    Arena arena(alignment);
+    for (const Lifetime *lifetime : order)
+      arena.place(*lifetime);
+    if (!best || arena.bytes() < best->bytes())
+      best = std::move(arena);
   }
-  return arenaBytes;
+  return *best;
 }
 
 struct PlanMemory : impl::PlanMemoryBase<PlanMemory> {
@@ -64,15 +98,23 @@ struct PlanMemory : impl::PlanMemoryBase<PlanMemory> {
     func::FuncOp model = modelFunction(getOperation());
     if (!model)
       return;
-    std::vector<Allocation> allocations = findAllocations(model, alignment);
-    llvm::sort(allocations, [](Allocation &lhs, Allocation &rhs) {
-      return lhs.bytes != rhs.bytes ? lhs.bytes > rhs.bytes
-                                    : lhs.buffer->isBeforeInBlock(rhs.buffer);
-    });
-    int64_t arenaBytes = placeInOrder(allocations);
-    for (Allocation &allocation : allocations)
-      allocation.buffer.setOffset(allocation.offset);
-    model->setAttr(kernel::arenaBytesAttribute, Builder(model).getI64IntegerAttr(arenaBytes));
+    std::vector<Lifetime> lifetimes = findLifetimes(model);
+    Order all;
+    llvm::append_range(all, llvm::make_pointer_range(lifetimes));
+    if (fastBytes < 0)
+      return smallestArena(all, alignment).commit(model, kernel::arenaBytesAttribute, false);
+
+    // The fast arena takes the busiest bytes first. The caller finds inputs in the slow one.
+    Arena fast(alignment);
+    Order rest;
+    auto business = [](const Lifetime &l) {
+      return static_cast<double>(l.traffic) / static_cast<double>(l.bytes * l.bytes);
+    };
+    for (const Lifetime *lifetime : sortedBy(all, business))
+      if (kernel::BufferOp(lifetime->buffer).getInput() || !fast.place(*lifetime, fastBytes))
+        rest.push_back(lifetime);
+    fast.commit(model, kernel::arenaBytesAttribute, false);
+    smallestArena(rest, alignment).commit(model, kernel::slowArenaBytesAttribute, true);
   }
 };
 

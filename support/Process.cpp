@@ -8,9 +8,11 @@
 
 namespace qc {
 
-std::string findProgram(const std::string &name) {
-  llvm::ErrorOr<std::string> path = llvm::sys::findProgramByName(name);
-  return path && llvm::sys::fs::can_execute(*path) ? *path : "";
+std::string findProgram(const std::vector<std::string> &names) {
+  for (const std::string &name : names)
+    if (auto path = llvm::sys::findProgramByName(name); path && llvm::sys::fs::can_execute(*path))
+      return *path;
+  return "";
 }
 
 std::string runProgram(const std::vector<std::string> &command, const std::string &failure) {

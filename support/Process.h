@@ -5,8 +5,8 @@
 
 namespace qc {
 
-/// The full path of a program on PATH; empty if there is none.
-std::string findProgram(const std::string &name);
+/// The full path of the first of these programs that is on PATH; empty if none is.
+std::string findProgram(const std::vector<std::string> &names);
 
 /// Runs a program, with no shell, and returns what it printed. If it fails, the error shows that
 /// after `failure`.

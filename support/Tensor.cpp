@@ -216,6 +216,14 @@ Tensor alongLastAxis(const Tensor &values, int64_t rank) {
   return values.reshaped(shape).collapsed();
 }
 
+double largestFinite(const Tensor &tensor) {
+  double largest = 0;
+  for (int64_t i = 0, count = tensor.size(); i < count; ++i)
+    if (double value = tensor[i]; std::isfinite(value))
+      largest = std::max(largest, std::abs(value));
+  return largest;
+}
+
 double largestRowMagnitude(const Tensor &tensor) {
   int64_t size = tensor.size(), width = size / tensor.shape().front();
   return visitElements(

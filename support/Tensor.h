@@ -100,6 +100,8 @@ Tensor combine(DType type, const Tensor &lhs, const Tensor &rhs,
 /// `values`, shaped to broadcast along the last of `rank` axes; rank 0 if they are all equal.
 Tensor alongLastAxis(const Tensor &values, int64_t rank);
 
+/// The largest magnitude among the finite elements; 0 if there is none.
+double largestFinite(const Tensor &tensor);
 /// The largest sum of magnitudes among the parts of `tensor` along its first axis.
 double largestRowMagnitude(const Tensor &tensor);
 

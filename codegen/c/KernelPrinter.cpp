@@ -130,10 +130,10 @@ private:
     Value result = op->getResult(0);
     if (isInlined(op)) {
       expressions[result] = std::move(spelled);
-    } else if (Value first = op->getOperand(0); nameHint(result) == "sum" &&
-                                                first.getType() == result.getType() &&
-                                                canOverwrite(first, op)) {
-      share(result, first);
+    } else if (nameHint(result) == "sum" && op->getNumOperands() > 0 &&
+               op->getOperand(0).getType() == result.getType() &&
+               canOverwrite(op->getOperand(0), op)) {
+      share(result, op->getOperand(0));
       line(fmt::format("{} = {};", expressions.at(result).text, spelled.text));
     } else {
       declare(result, nameHint(result).value_or(isa<VectorType>(result.getType()) ? "lanes" : "at"),

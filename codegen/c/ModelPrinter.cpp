@@ -13,92 +13,159 @@ namespace {
 
 class ModelPrinter {
 public:
-  ModelPrinter(ModuleOp module, StringRef name, int64_t alignment)
-      : model(graph::modelFunction(module)), symbols(module), name(name), alignment(alignment) {}
+  ModelPrinter(ModuleOp module, StringRef name, const Target &target)
+      : model(graph::modelFunction(module)), symbols(module), name(name), target(target) {}
 
   PrintedModel print() {
-    printed.prototype = prototype();
-    std::string body;
-    for (auto [index, launch] : llvm::enumerate(model.getOps<kernel::LaunchOp>()))
-      body += printLaunch(launch, index);
+    declareParameters();
+    for (Operation &op : model.front()) {
+      if (auto launch = dyn_cast<kernel::LaunchOp>(op))
+        printWhole(launch);
+      if (auto stream = dyn_cast<kernel::StreamOp>(op))
+        printStream(stream);
+    }
     // A kernel may load a whole vector at the last weight.
-    printed.weights.append(alignment, '\0');
+    printed.weights.append(4 * target.lanes, '\0');
 
-    printed.code += "\n" + wrapped(printed.prototype + " {", 0);
     printed.code +=
-        usesArena ? "  uint8_t *const memory = (uint8_t *)arena;\n" : "  (void)arena;\n";
-    for (Value argument : model.getArguments())
-      if (argument.use_empty())
-        printed.code += fmt::format("  (void){};\n", pointers.at(argument));
+        "\n" +
+        wrapped(fmt::format("int {}_run({}) {{", name, fmt::join(printed.parameters, ", ")), 0);
+    for (const std::string &parameter : unused)
+      printed.code += fmt::format("  (void){};\n", parameter);
     printed.code += body + "\n  return 0;\n}\n";
     return std::move(printed);
   }
 
 private:
-  std::string prototype() {
+  void declare(const std::string &declared, const std::string &variable) {
+    printed.parameters.push_back(declared);
+    unused.push_back(variable);
+  }
+
+  std::string use(const std::string &variable) {
+    llvm::erase(unused, variable);
+    return variable;
+  }
+
+  void declareParameters() {
+    declare("void *arena", "arena");
+    if (model->hasAttr(kernel::slowArenaBytesAttribute))
+      declare("void *slow_arena", "slow_arena");
     auto isOutput = [&](BlockArgument argument) {
       return model.getArgAttr(argument.getArgNumber(), kernel::writtenAttribute) != nullptr;
     };
-    size_t outputs = llvm::count_if(model.getArguments(), isOutput);
-    size_t inputs = model.getNumArguments() - outputs;
-    SmallVector<std::string> parameters = {"void *arena"};
+    size_t outputs = llvm::count_if(model.getArguments(), isOutput),
+           inputs = model.getNumArguments() - outputs;
     for (BlockArgument argument : model.getArguments()) {
       bool output = isOutput(argument);
-      std::string &variable = pointers[argument] = output ? "output" : "input";
+      std::string &variable = variables[argument] = output ? "output" : "input";
       if ((output ? outputs : inputs) > 1)
         variable += std::to_string(argument.getArgNumber() - (output ? inputs : 0));
-      parameters.push_back(declaration(argument.getType(), variable, output));
+      declare(declaration(argument.getType(), variable, output), variable);
     }
-    return fmt::format("int {}_run({})", name, fmt::join(parameters, ", "));
+  }
+
+  std::string pointerTo(ElementsAttr data) {
+    Tensor tensor = toTensor(data);
+    auto [place, isNew] = weightOffsets.try_emplace(data, printed.weights.size());
+    if (isNew) {
+      printed.weights += tensor.bytes();
+      printed.weights.resize(llvm::alignTo(printed.weights.size(), target.alignment));
+    }
+    return fmt::format("WEIGHTS({}, {})", facts(tensor.type()).cName.data(), place->second);
   }
 
   std::string pointerTo(Value pointer) {
-    if (isa<BlockArgument>(pointer))
-      return pointers.at(pointer);
-    StringRef type = facts(kernel::pointeeOf(pointer)).cName;
-    if (auto buffer = pointer.getDefiningOp<kernel::BufferOp>()) {
-      usesArena = true;
-      return fmt::format("ARENA({}, {})", type, buffer.getOffset().value());
-    }
-    ElementsAttr data = pointer.getDefiningOp<kernel::WeightsOp>().getValue();
-    auto [place, isNew] = weightOffsets.try_emplace(data, printed.weights.size());
-    if (isNew) {
-      printed.weights += toTensor(data).bytes();
-      printed.weights.resize(llvm::alignTo(printed.weights.size(), alignment));
-    }
-    return fmt::format("WEIGHTS({}, {})", type, place->second);
+    if (auto weights = pointer.getDefiningOp<kernel::WeightsOp>())
+      return pointerTo(weights.getValue());
+    if (auto buffer = pointer.getDefiningOp<kernel::BufferOp>())
+      return fmt::format("AT({}, {}, {})", facts(kernel::pointeeOf(pointer)).cName.data(),
+                         use(buffer.getSlow() ? "slow_arena" : "arena"),
+                         buffer.getOffset().value());
+    return use(variables.at(pointer));
   }
 
-  std::string printLaunch(kernel::LaunchOp launch, size_t index) {
+  void line(int depth, const std::string &statement) { body += wrapped(statement, depth); }
+
+  void printCall(kernel::LaunchOp launch, const std::string &range, int depth) {
     std::string function = fmt::format("{}_{}", name, launch.getKernel());
     if (printedKernels.insert(launch.getKernelAttr()).second)
       printed.code += fmt::format("\n/* {}; {} */\n", launch.getSummary(), launch.getMethod()) +
                       printKernel(symbols.lookup<func::FuncOp>(launch.getKernel()), function);
     auto arguments = llvm::map_to_vector(launch.getPointers(),
                                          [&](Value pointer) { return pointerTo(pointer); });
-    return fmt::format("\n  /* {} */\n", toCommentText(graph::nodeName(launch))) +
-           wrapped(fmt::format("{}({}, 0, {});", function, fmt::join(arguments, ", "),
-                               launch.getWork()),
-                   1) +
-           fmt::format("  LAYER_DONE({}, {}, {});\n", index, arguments.front(),
-                       launch.getOutputBytes());
+    body += fmt::format("{:{}}/* {} */\n", "", 2 * depth, toCommentText(graph::nodeName(launch)));
+    line(depth, fmt::format("{}({}, {});", function, fmt::join(arguments, ", "), range));
+  }
+
+  void printWhole(kernel::LaunchOp launch) {
+    body += "\n";
+    printCall(launch, fmt::format("0, {}", launch.getWork()), 1);
+    line(1, fmt::format("LAYER_DONE({}, {}, {});", layers++, pointerTo(launch.getPointers()[0]),
+                        launch.getOutputBytes()));
+  }
+
+  void printRow(kernel::LaunchOp launch, int depth) {
+    printCall(launch, "row, row + 1", depth);
+    Value output = launch.getPointers()[0];
+    int64_t bytes = launch.getOutputBytes(), width = bytes / facts(kernel::pointeeOf(output)).bytes;
+    if (launch.getOutputRows() == 0)
+      line(depth, fmt::format("LAYER_DONE({}, {}, row == {} ? {} : 0);", layers++,
+                              pointerTo(output), launch.getWork() - 1, bytes));
+    else
+      line(depth, fmt::format("LAYER_DONE({}, {} + row % {} * {}, {});", layers++,
+                              pointerTo(output), launch.getOutputRows(), width, bytes));
+  }
+
+  void printStream(kernel::StreamOp stream) {
+    auto launches = llvm::to_vector(stream.getOps<kernel::LaunchOp>());
+    ArrayRef<int32_t> steps = stream.getSteps();
+    body += "\n";
+    if (launches.size() == 1) {
+      line(1, fmt::format("for (ptrdiff_t row = 0; row < {}; ++row) {{", steps.size()));
+      printRow(launches.front(), 2);
+      return line(1, "}");
+    }
+
+    Shape table, rows(launches.size());
+    for (int32_t member : steps)
+      table.append({member, rows[member]++});
+    int64_t largest = *llvm::max_element(table);
+    DType type = largest <= UINT8_MAX ? DType::U8 : largest <= UINT16_MAX ? DType::U16 : DType::I32;
+    std::string pairs = pointerTo(
+        toAttribute(model.getContext(), Tensor::generate(type, {std::ssize(table)}, [&](int64_t i) {
+                      return static_cast<double>(table[i]);
+                    })));
+    line(1, "/* These layers take turns. A table holds the layer and the row of each step. */");
+    line(1, fmt::format("for (ptrdiff_t step = 0; step < {}; ++step) {{", steps.size()));
+    line(2, fmt::format("const ptrdiff_t row = {}[2 * step + 1];", pairs));
+    line(2, fmt::format("switch ({}[2 * step]) {{", pairs));
+    for (auto [index, launch] : llvm::enumerate(launches)) {
+      line(2, fmt::format("case {}:", index));
+      printRow(launch, 3);
+      line(3, "break;");
+    }
+    line(2, "}");
+    line(1, "}");
   }
 
   func::FuncOp model;
   SymbolTable symbols;
   StringRef name;
-  int64_t alignment;
+  const Target &target;
   PrintedModel printed;
-  DenseMap<Value, std::string> pointers;
+  std::string body;
+  Words unused;
+  DenseMap<Value, std::string> variables;
   DenseMap<Attribute, size_t> weightOffsets;
   DenseSet<Attribute> printedKernels;
-  bool usesArena = false;
+  int layers = 0;
 };
 
 } // namespace
 
-PrintedModel printModel(ModuleOp module, StringRef name, int64_t alignment) {
-  return ModelPrinter(module, name, alignment).print();
+PrintedModel printModel(ModuleOp module, StringRef name, const Target &target) {
+  return ModelPrinter(module, name, target).print();
 }
 
 } // namespace qc::c

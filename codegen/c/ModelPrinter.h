@@ -1,5 +1,7 @@
 #pragma once
 
+#include "codegen/targets/Target.h"
+
 #include <mlir/IR/BuiltinOps.h>
 
 #include <string>
@@ -7,8 +9,8 @@
 namespace qc::c {
 
 struct PrintedModel {
-  /// The declaration of NAME_run, without its semicolon.
-  std::string prototype;
+  /// Of NAME_run: the arenas, then the inputs that are not in one, then the outputs.
+  Words parameters;
   /// The kernels and NAME_run.
   std::string code;
   /// The bytes that `code` expects in NAME_weights.
@@ -16,6 +18,6 @@ struct PrintedModel {
 };
 
 /// Prints a module whose memory is planned. `name` is a C identifier, and starts every symbol.
-PrintedModel printModel(mlir::ModuleOp module, llvm::StringRef name, int64_t alignment);
+PrintedModel printModel(mlir::ModuleOp module, llvm::StringRef name, const Target &target);
 
 } // namespace qc::c

@@ -83,14 +83,11 @@ Expression spellVectorArithmetic(Operation *op, ArrayRef<Expression> operands) {
       {"math.exp", "exp"},
       {"math.log", "log"},
       {"math.tanh", "tanh"},
-      {"kernel.broadcast_inputs", "broadcast_inputs"},
-      {"kernel.dot", "dot"},
-      {"kernel.load_inputs", "load_inputs"},
-      {"kernel.load_weights", "load_weights"},
+
       {"kernel.max", "max_{}"},
       {"kernel.max_lanes", "max_lanes_{}"},
       {"kernel.min", "min_{}"},
-      {"kernel.round", "round"},
+
       {"kernel.sum_lanes", "sum_lanes_{}"},
   };
   if (auto add = dyn_cast<arith::AddIOp>(op); add && add.hasNoSignedWrap())
@@ -140,9 +137,9 @@ std::string declaration(Type type, StringRef name, bool isWritten) {
     return fmt::format("{}{} *{}", isWritten ? "" : "const ",
                        facts(toDType(pointer.getElementType()).value()).cName.data(), name);
   if (auto vector = dyn_cast<VectorType>(type))
-    return fmt::format(
-        "qc_{} {}",
-        vector.getRank() == 2 ? "factors" : suffix(toDType(vector.getElementType()).value()), name);
+    return fmt::format("qc_{} {}", suffix(toDType(vector.getElementType()).value()), name);
+  if (isa<kernel::KernelDialect>(type.getDialect()))
+    return fmt::format("qc_{} {}", type.getAbstractType().getName().split('.').second, name);
   return fmt::format("{} {}", type.isIndex() ? "ptrdiff_t" : "int", name);
 }
 
@@ -172,7 +169,11 @@ Expression spell(Operation *op, ArrayRef<Expression> operands) {
       .Case([&](kernel::BroadcastOp) { return onMemory("broadcast"); })
       .Case([&](kernel::LookupOp) { return onMemory("lookup"); })
       .Case([&](kernel::NarrowOp op) { return spellNarrow(op, operands); })
-      .Case([&](kernel::CopyOp) { return call("copy", operands); })
+      .Case<kernel::BroadcastInputsOp, kernel::CopyOp, kernel::DotOp, kernel::FinishSumsOp,
+            kernel::LoadInputsOp, kernel::LoadWeightsOp, kernel::RoundOp, kernel::RoundingShiftOp,
+            kernel::WidenWeightsOp, kernel::ZeroSumsOp>(
+          [&](Operation *) { return call(op->getName().stripDialect(), operands); })
+      .Case([&](kernel::DotRunOp op) { return call("dot_run", operands, op.getCount()); })
       .Case([&](kernel::FillOp op) {
         DType type = kernel::pointeeOf(op.getTo());
         return call("fill_" + suffix(type),

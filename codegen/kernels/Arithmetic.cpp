@@ -9,13 +9,6 @@ using namespace qc::graph;
 namespace qc::codegen {
 namespace {
 
-double largestMagnitude(const Tensor &tensor) {
-  double largest = 0;
-  for (int64_t i = 0, count = tensor.size(); i < count; ++i)
-    largest = std::max(largest, std::abs(tensor[i]));
-  return largest;
-}
-
 class ArithmeticBuilder {
 public:
   ArithmeticBuilder(KernelBuilder &b, Operation *op, Operands &operands)
@@ -51,13 +44,13 @@ public:
 
   Lanes build(RequantizeOp op) {
     Value sum;
-    double largest = largestMagnitude(constantOf(op.getBias()));
+    double largest = largestFinite(constantOf(op.getBias()));
     for (auto [integers, factor] : llvm::zip(op.getInputs(), op.getScales())) {
       Value x = b.toFloat(operands.get(integers, "addend"));
       Value term = b.mul(x, operands.get(factor, "scale"));
       sum = sum ? b.add(sum, term) : term;
       const DTypeFacts &type = facts(dtypeOf(integers));
-      largest += largestMagnitude(constantOf(factor)) * std::max(type.highest, -type.lowest);
+      largest += largestFinite(constantOf(factor)) * std::max(type.highest, -type.lowest);
     }
     if (splatOf(op.getBias()) != 0)
       sum = b.add(sum, operands.get(op.getBias(), "bias"));
@@ -71,7 +64,9 @@ public:
   Lanes build(RescaleOp op) {
     Value x = input();
     x = b.sub(x, b.integer(op.getInputZeroPoint()));
-    return {rescale(op, x), op.getZeroPoint(), op.getMin(), op.getMax()};
+    Lanes result{{}, op.getZeroPoint(), op.getMin(), op.getMax()};
+    result.lanes = rescale(op, x, result.zeroPoint);
+    return result;
   }
 
   Lanes build(ShiftOp op) {
@@ -153,7 +148,8 @@ private:
   }
 
   /// TFLite's double rounding, in the fewest steps that the shifts and the clamp allow.
-  Value rescale(RescaleOp op, Value x) {
+  /// Takes from `zeroPoint` what it has added.
+  Value rescale(RescaleOp op, Value x, int64_t &zeroPoint) {
     Tensor shifts = constantOf(op.getShift());
     auto fromShift = [&](StringRef name, function_ref<double(double left, double right)> function) {
       return derive(name, op.getShift(), DType::I32, [&](double shift) {
@@ -171,27 +167,38 @@ private:
 
     x = b.shiftLeft(x, fromShift("left_shift", [](double left, double) { return left; }));
     Value multiplier = operands.get(op.getMultiplier(), "multiplier");
-    // Where negative results are clamped away, ties may round up, and the product's high word
-    // serves without the bit below it.
-    if (op.getMin() >= op.getZeroPoint() && shifts.all([](double shift) { return shift <= -2; })) {
+    // Where negative results are clamped away, their ties may round up.
+    bool tiesUp = op.getMin() >= op.getZeroPoint(), hasRoundingShift = b.target().hasRoundingShift;
+    if (tiesUp && !hasRoundingShift && shifts.all([](double shift) { return shift <= -2; })) {
+      // The product's high word serves without the bit below it, and one add does two jobs.
+      bool fits =
+          std::abs(zeroPoint) <= UINT8_MAX && shifts.all([](double shift) { return shift >= -22; });
+      double offset = fits ? static_cast<double>(std::exchange(zeroPoint, 0)) : 0;
       Value high = named(b.mulHigh(x, multiplier, 32), "high");
-      high =
-          b.add(high, fromShift("half", [](double, double right) { return std::exp2(right - 2); }));
+      high = b.add(high, fromShift("offset", [&](double, double right) {
+                     return (offset + 0.5) * std::exp2(right - 1);
+                   }));
       return b.shiftRight(high, fromShift("shift", [](double, double right) { return right - 1; }));
     }
 
     Value high = named(b.mulHigh(x, multiplier), "high");
     if (shifts.all([](double shift) { return shift >= 0; }))
       return high;
+    auto shifting = [&] {
+      return fromShift("shifts_at_all", [](double, double right) { return right > 0; });
+    };
     // Ties round away from zero: take one from a negative value, where the lane shifts at all.
-    Value shifting = fromShift("shifts_at_all", [](double, double right) { return right > 0; });
-    Value negative = b.shiftRight(high, b.integer(31));
-    if (shifts.all([](double shift) { return shift < 0; }))
-      high = b.add(high, negative);
-    else
-      high = b.sub(high, arith::AndIOp::create(b, negative, shifting));
+    if (!tiesUp) {
+      Value negative = b.shiftRight(high, b.integer(31));
+      high = shifts.all([](double shift) { return shift < 0; })
+                 ? b.add(high, negative)
+                 : b.sub(high, arith::AndIOp::create(b, negative, shifting()));
+    }
+    if (hasRoundingShift)
+      return kernel::RoundingShiftOp::create(
+          b, high, fromShift("exponent", [](double, double right) { return -right; }));
     Value bits = fromShift("shift", [](double, double right) { return std::max(right - 1, 0.0); });
-    return roundedShift(b, high, bits, shifting);
+    return roundedShift(b, high, bits, shifting());
   }
 
   KernelBuilder &b;

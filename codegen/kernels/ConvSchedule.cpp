@@ -3,33 +3,35 @@
 namespace qc::codegen {
 namespace {
 
+double real(int64_t number) { return static_cast<double>(number); }
+
 /// Calls `body(size, times)` for the whole tiles of an extent, and for the rest.
 void forTileSizes(int64_t extent, int64_t tile, llvm::function_ref<void(double, double)> body) {
-  int64_t whole = extent / tile, rest = extent % tile;
-  body(static_cast<double>(tile), static_cast<double>(whole));
-  if (rest != 0)
-    body(static_cast<double>(rest), 1);
+  body(real(tile), real(extent / tile));
+  if (extent % tile != 0)
+    body(real(extent % tile), 1);
 }
 
 class CostModel {
 public:
-  CostModel(const Target &target, const DotTile &dot, const ConvShape &shape,
-            const ConvInput &input)
-      : target(target), dot(dot), shape(shape), input(input),
-        filterBytes(std::ssize(input.filterOrder()) * (facts(dot.weightType).isFloat() ? 4 : 1)),
+  CostModel(const Target &target, const ConvLayout &layout)
+      : target(target), layout(layout), dot(layout.dot), shape(layout.shape),
+        filterBytes(std::ssize(layout.filterOrder) * (facts(dot.inputType).isFloat() ? 4 : 1)),
         vectors(llvm::divideCeilSigned(shape.filtersPerBlock(), target.lanes)) {}
 
   ConvSchedule best() const {
-    ConvSchedule best{1, 1, 1, 1};
-    double least = cycles(best);
+    ConvSchedule best;
+    double least = score(best);
+    int64_t mostRows = shape.isStreamed ? 1 : shape.rows.output();
     for (int64_t n = 1; n <= vectors && fits(1, n); ++n)
       for (int64_t w = 1; w <= shape.columns.output() && fits(w, n); ++w)
-        for (int64_t h = 1; h <= shape.rows.output() && fits(h * w, n); ++h)
-          if (double estimate = cycles({h, w, n, 0}); estimate < least) {
-            best = {h, w, n, 0};
-            least = estimate;
+        for (int64_t h = 1; h <= mostRows && fits(h * w, n); ++h)
+          if (double candidate = score({h, w, n}); candidate < least) {
+            best = {h, w, n};
+            least = candidate;
           }
-    best.bandRows = bandRows(best.rows);
+    best.bandRows = shape.isStreamed ? 1 : bandRows(best.rows);
+    addStaging(best);
     return best;
   }
 
@@ -37,67 +39,108 @@ private:
   /// A single pixel takes its weights straight from memory; more keep them in registers.
   bool fits(int64_t pixels, int64_t n) const {
     constexpr int64_t widest = 8;
-    int64_t operands = (pixels > 1 ? n : 1) + 1 + dot.temporaries;
-    int64_t sumLimit = shape.isDepthwise ? target.vectorRegisters / 4 + 2 : target.vectorRegisters;
-    return n <= widest && pixels * n + operands <= target.vectorRegisters && pixels * n <= sumLimit;
+    return n <= widest && pixels * n <= dot.mostSums &&
+           pixels * n + (pixels > 1 ? n : 1) * dot.weightRegisters <= dot.registers;
   }
 
-  double tileCycles(double pixels, double n) const {
-    constexpr double overhead = 10, perOperandLoad = 0.1, perNarrow = 2;
-    auto dots =
-        static_cast<double>(std::ssize(input.filterOrder())) / static_cast<double>(dot.depth);
-    double loads = n + (shape.isDepthwise ? pixels * n : pixels);
-    bool weightsStayNear = n * static_cast<double>(filterBytes * target.lanes) <=
-                           static_cast<double>(target.nearBytes);
-    double step = std::max({pixels * n * dot.cycles, loads * target.loadCycles, dot.latency,
-                            weightsStayNear ? 0 : n * target.farLoadCycles});
+  /// Inputs loaded for each dot of the window. Side by side, depthwise windows share most of
+  /// theirs.
+  double inputLoads(double h, double w, double n) const {
+    if (!shape.isDepthwise)
+      return h * w;
+    if (target.isSuperscalar)
+      return h * w * n;
+    double taps = real(shape.columns.size);
+    return h * n * std::min(w, ((w - 1) * real(shape.columns.stride) + taps) / taps);
+  }
+
+  double tileCycles(double h, double w, double n) const {
+    constexpr double overhead = 10, exposedShare = 0.2, perNarrow = 2;
+    double pixels = h * w, arithmetic = pixels * n * dot.cycles;
+    double loads = n * dot.weightCycles + inputLoads(h, w, n) * dot.inputCycles,
+           step = arithmetic + loads;
+    if (target.isSuperscalar) {
+      bool weightsStayNear = n * real(filterBytes * target.lanes) <= real(target.nearBytes);
+      step = std::max(
+                 {arithmetic, loads, dot.latency, weightsStayNear ? 0 : n * target.farLoadCycles}) +
+             loads * exposedShare;
+    }
     // Pixels narrow together only if the tile holds all their channels.
-    auto group = static_cast<double>(target.narrowGroup);
-    bool contiguous = n * static_cast<double>(target.lanes) == static_cast<double>(shape.filters);
+    double group = real(target.narrowGroup);
+    bool contiguous = n * real(target.lanes) == real(shape.filters);
     double narrows = contiguous ? std::ceil(pixels * n / group) : pixels * std::ceil(n / group);
-    return dots * (step + loads * perOperandLoad) + narrows * perNarrow + overhead;
+    double dots = real(layout.dotsPerFilter()),
+           runs = dots / real(layout.windows().loops.back().count);
+    return dots * step + runs * dot.runCycles + narrows * perNarrow + overhead;
   }
 
-  double cycles(const ConvSchedule &schedule) const {
-    // Each size of tile is more code to compile and to fetch.
-    constexpr double perTileSize = 1.01, perSumInCode = 4;
-    double total = 0, sumsInCode = 0, factor = 1;
+  /// Calls `body(cycles, sums)` for each size of tile that the schedule needs.
+  void forTiles(const ConvSchedule &schedule, llvm::function_ref<void(double, double)> body) const {
     forTileSizes(shape.rows.output(), schedule.rows, [&](double h, double rowTimes) {
       forTileSizes(shape.columns.output(), schedule.columns, [&](double w, double columnTimes) {
         forTileSizes(vectors, schedule.vectors, [&](double n, double vectorTimes) {
-          total += rowTimes * columnTimes * vectorTimes * tileCycles(h * w, n);
-          sumsInCode += h * w * n;
-          factor *= perTileSize;
+          body(rowTimes * columnTimes * vectorTimes * tileCycles(h, w, n), h * w * n);
         });
       });
     });
+  }
+
+  double score(const ConvSchedule &schedule) const {
+    // Each size of tile is more code to compile and to fetch.
+    double total = 0, sumsInCode = 0, factor = 1;
+    forTiles(schedule, [&](double cycles, double sums) {
+      total += cycles;
+      sumsInCode += sums;
+      factor *= 1 + target.tileSizePenalty;
+    });
     // Of equal tiles, the wider needs the smaller band.
-    return total * factor + sumsInCode * perSumInCode + static_cast<double>(schedule.rows);
+    constexpr double perSumInCode = 4;
+    return total * factor + sumsInCode * perSumInCode + real(schedule.rows);
   }
 
   /// Every band reads all the weights, so large weights call for bands that outgrow the near
   /// memory.
   int64_t bandRows(int64_t tileRows) const {
     int64_t budget = std::clamp(filterBytes * shape.filters, target.nearBytes, target.farBytes);
+    int64_t inputRowBytes =
+        layout.lines == ConvLayout::Lines::InPlace ? shape.rows.stride * shape.inputRow() : 0;
     int64_t rows = tileRows, all = shape.rows.output();
-    while (rows < all && input.bandBytes(rows + tileRows) <= budget)
+    while (rows < all &&
+           layout.bandBytes(rows + tileRows) + (rows + tileRows) * inputRowBytes <= budget)
       rows += tileRows;
     return std::min(rows, all);
   }
 
+  void addStaging(ConvSchedule &schedule) const {
+    constexpr double perBand = 40, perWidenedWeight = 1.6;
+    int64_t blocks = shape.filters / shape.filtersPerBlock(),
+            weightBytes = filterBytes * shape.filters;
+    forTiles(schedule, [&](double cycles, double) { schedule.cycles += cycles * real(blocks); });
+    schedule.scratchBytes = layout.bandBytes(schedule.bandRows);
+    double eachBand = perBand + real(schedule.scratchBytes) * target.stageCycles;
+    if (dot.widensWeights) {
+      eachBand += real(weightBytes) * perWidenedWeight;
+      schedule.scratchBytes += 2 * filterBytes * schedule.vectors * target.lanes;
+    }
+    if (weightBytes > target.nearBytes)
+      eachBand += real(weightBytes) / real(4 * target.lanes) * target.farLoadCycles / 2;
+    schedule.cycles +=
+        eachBand * real(llvm::divideCeilSigned(shape.rows.output(), schedule.bandRows));
+    schedule.cycles *= real(shape.images);
+  }
+
   const Target &target;
+  const ConvLayout &layout;
   const DotTile &dot;
   const ConvShape &shape;
-  const ConvInput &input;
   int64_t filterBytes;
   int64_t vectors;
 };
 
 } // namespace
 
-ConvSchedule scheduleConv(const Target &target, const DotTile &dot, const ConvShape &shape,
-                          const ConvInput &input) {
-  return CostModel(target, dot, shape, input).best();
+ConvSchedule scheduleConv(const Target &target, const ConvLayout &layout) {
+  return CostModel(target, layout).best();
 }
 
 } // namespace qc::codegen

@@ -1,20 +1,22 @@
 #pragma once
 
-#include "codegen/kernels/ConvInput.h"
+#include "codegen/kernels/ConvLayout.h"
 
 namespace qc::codegen {
 
 /// A register tile holds the sums of `rows` by `columns` pixels for `vectors` of filters.
 struct ConvSchedule {
-  int64_t rows;
-  int64_t columns;
-  int64_t vectors;
+  int64_t rows = 1;
+  int64_t columns = 1;
+  int64_t vectors = 1;
   /// Output rows staged at a time; a multiple of `rows`, or all of them.
-  int64_t bandRows;
+  int64_t bandRows = 1;
+  /// Estimates, without the epilogue.
+  double cycles = 0;
+  int64_t scratchBytes = 0;
 };
 
 /// The schedule with the least estimated time.
-ConvSchedule scheduleConv(const Target &target, const DotTile &dot, const ConvShape &shape,
-                          const ConvInput &input);
+ConvSchedule scheduleConv(const Target &target, const ConvLayout &layout);
 
 } // namespace qc::codegen

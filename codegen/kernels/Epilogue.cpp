@@ -34,7 +34,11 @@ public:
       Index offset;
       for (auto [index, stride] : llvm::zip_equal(origin, source.strides))
         offset = offset + index * stride;
-      base = source.pointer.at(offset, source.name + "_at");
+      base = source.pointer;
+      if (source.rowStride != 0)
+        base = source.tensor ? b.row(source.tensor, base, epilogue.row)
+                             : base + epilogue.row * source.rowStride;
+      base = base.at(offset, source.name + "_at");
     }
     return base + offsetOf(source, at);
   }
@@ -72,7 +76,7 @@ private:
       return b.splat(source.type, source.number);
     if (source.strides.back() == 0)
       return b.broadcast(address(source, *piece));
-    return b.load(address(source, *piece), source.isConstant ? b.target().lanes : piece->count);
+    return b.load(address(source, *piece), source.tensor ? piece->count : b.target().lanes);
   }
 
   Epilogue &epilogue;
@@ -89,6 +93,13 @@ Epilogue::Epilogue(KernelBuilder &b, LayerOp layer, ArrayRef<int64_t> axesPerCoo
   output.name = "output";
   output.pointer = b.output();
   output.strides = stridesOf(shapeOf(layer));
+  output.tensor = layer;
+  output.rowStride = rowStrideOf(shapeOf(layer));
+}
+
+int64_t Epilogue::rowStrideOf(ArrayRef<int64_t> shape) {
+  return layer.getStreamed() && shape.size() > 1 && shape[1] > 1 ? elementCount(shape.drop_front(2))
+                                                                 : 0;
 }
 
 Shape Epilogue::stridesOf(ArrayRef<int64_t> shape) const {
@@ -107,7 +118,7 @@ Epilogue::Source Epilogue::constantSource(const Tensor &data, StringRef name) {
           .pointer = data.isSplat() ? Pointer() : b.constant(data, name),
           .number = data[0],
           .strides = stridesOf(data.shape()),
-          .isConstant = true};
+          .rowStride = rowStrideOf(data.shape())};
 }
 
 const Epilogue::Source &Epilogue::sourceOf(Value tensor, StringRef name) {
@@ -118,7 +129,9 @@ const Epilogue::Source &Epilogue::sourceOf(Value tensor, StringRef name) {
     entry->second = {.type = dtypeOf(tensor),
                      .name = name.str(),
                      .pointer = b.input(tensor, name),
-                     .strides = stridesOf(shapeOf(tensor))};
+                     .strides = stridesOf(shapeOf(tensor)),
+                     .tensor = tensor,
+                     .rowStride = rowStrideOf(shapeOf(tensor))};
   return entry->second;
 }
 

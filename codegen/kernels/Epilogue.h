@@ -26,6 +26,8 @@ public:
   /// caller to start its sums with, unless they could then overflow. Otherwise zero.
   Tensor takeBias();
 
+  /// In a stream: the row that is being computed. Coordinates then count within that row.
+  void setRow(Index index) { row = index; }
   void emit(llvm::ArrayRef<Index> origin, llvm::ArrayRef<Piece> pieces);
   /// Cuts `count` results along the last coordinate into pieces.
   llvm::SmallVector<Piece> piecesOf(int64_t count) const;
@@ -39,11 +41,15 @@ private:
     Pointer pointer;
     double number = 0;
     Shape strides;
-    bool isConstant = false;
+    /// Null for constant data, which may be read a whole vector at a time.
+    mlir::Value tensor = {};
+    /// Between its rows; 0 if it is the same for all.
+    int64_t rowStride = 0;
   };
   class Tile;
 
   Shape stridesOf(llvm::ArrayRef<int64_t> shape) const;
+  int64_t rowStrideOf(llvm::ArrayRef<int64_t> shape);
   Source constantSource(const Tensor &data, llvm::StringRef name);
   const Source &sourceOf(mlir::Value tensor, llvm::StringRef name);
 
@@ -53,6 +59,7 @@ private:
   /// The op whose results the kernel supplies, if any.
   mlir::Operation *supplied;
   Source output;
+  Index row;
   /// By tensor, or by op and name. Entries keep their addresses.
   std::map<std::pair<const void *, std::string>, Source> sources;
 };

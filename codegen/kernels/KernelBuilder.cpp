@@ -1,5 +1,7 @@
 #include "codegen/kernels/KernelBuilder.h"
 
+#include "dialects/graph/Rows.h"
+
 #include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/IR/Matchers.h>
 
@@ -48,12 +50,17 @@ Pointer KernelBuilder::constant(const Tensor &data, StringRef name) {
   return addParameter(data.type(), name, data, /*written=*/false);
 }
 
-Pointer KernelBuilder::scratch(DType type, int64_t elements, StringRef name) {
-  return addParameter(type, name, Scratch{elements * facts(type).bytes}, /*written=*/true);
+Pointer KernelBuilder::scratch(DType type, int64_t elements, StringRef name, bool kept) {
+  return addParameter(type, name, Scratch{elements * facts(type).bytes, kept}, /*written=*/true);
 }
 
-Values KernelBuilder::loop(StringRef name, Index begin, Index end, int64_t step, Values carried,
-                           CarryingBody body) {
+Pointer KernelBuilder::row(Value tensor, Pointer base, Index index) {
+  int64_t kept = graph::keptRows(tensor);
+  return base + (kept ? index % kept : index) * (sizeOf(tensor) / graph::rowCount(tensor));
+}
+
+Values KernelBuilder::loop(StringRef name, Index begin, Index end, int64_t step,
+                           const Values &carried, CarryingBody body) {
   if (begin.isConstant() && end.isConstant() && end.constantPart() <= begin.constantPart() + step)
     return end.constantPart() > begin.constantPart() ? body(begin, carried) : carried;
   Values bounds = {begin.materialize(*this), end.materialize(*this),

@@ -14,6 +14,8 @@ using Values = llvm::SmallVector<mlir::Value>;
 
 struct Scratch {
   int64_t bytes;
+  /// Whether it carries values from one work item to the next.
+  bool kept = false;
 };
 
 /// What the model function passes for a kernel's pointer: a tensor of the graph, constant data, or
@@ -34,13 +36,15 @@ public:
   Pointer output() { return {*this, kernel.getArgument(0)}; }
   Pointer input(mlir::Value tensor, llvm::StringRef name = "input");
   Pointer constant(const Tensor &data, llvm::StringRef name);
-  Pointer scratch(DType type, int64_t elements, llvm::StringRef name);
+  Pointer scratch(DType type, int64_t elements, llvm::StringRef name, bool kept = false);
+  /// Row `index` of a tensor that starts at `base`, and may be a ring. Rows lie along axis 1.
+  Pointer row(mlir::Value tensor, Pointer base, Index index);
 
   // Loops. One with a single constant step is no loop in the result.
   using Body = llvm::function_ref<void(Index)>;
   using TileBody = llvm::function_ref<void(Index start, int64_t size)>;
   using CarryingBody = llvm::function_ref<Values(Index, Values)>;
-  Values loop(llvm::StringRef name, Index begin, Index end, int64_t step, Values carried,
+  Values loop(llvm::StringRef name, Index begin, Index end, int64_t step, const Values &carried,
               CarryingBody body);
   void loop(llvm::StringRef name, Index begin, Index end, int64_t step, Body body);
   /// Whole tiles in a loop, then the rest.

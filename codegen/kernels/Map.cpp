@@ -16,7 +16,12 @@ Coordinates mergeAxes(graph::LayerOp layer) {
   Coordinates coordinates;
   SmallVector<bool> previous;
   for (auto [axis, extent] : llvm::enumerate(shapeOf(layer))) {
-    if (extent > 1) {
+    // In a stream, the first coordinate holds the rows alone.
+    if (layer.getStreamed() && axis == 2) {
+      coordinates = {{2, 0}, {1, 1}};
+      previous.clear();
+    }
+    if (extent > 1 && (axis >= 2 || !layer.getStreamed())) {
       SmallVector<bool> broadcasts;
       for (Operation &op : *layer.getBody())
         for (Value operand : op.getOperands())
@@ -45,13 +50,20 @@ std::string buildMap(KernelBuilder &b, graph::LayerOp layer) {
     epilogue.emit(origin, epilogue.piecesOf(size));
   };
 
-  if (extents.empty()) {
+  auto emitLine = [&](Index line) {
+    llvm::copy(delinearize(line, extents), origin.begin());
+    b.forTiles("i", width, tile, emitTile);
+  };
+
+  if (layer.getStreamed()) {
+    b.forWork("row", shapeOf(layer)[1], [&](Index row) {
+      epilogue.setRow(row);
+      b.loop("line", 0, elementCount(extents), 1, emitLine);
+    });
+  } else if (extents.empty()) {
     b.forWorkTiles("i", width, tile, emitTile);
   } else {
-    b.forWork("row", elementCount(extents), [&](Index row) {
-      llvm::copy(delinearize(row, extents), origin.begin());
-      b.forTiles("i", width, tile, emitTile);
-    });
+    b.forWork("line", elementCount(extents), emitLine);
   }
   return "map";
 }

@@ -2,62 +2,151 @@
 
 #include "support/Tensor.h"
 
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace qc {
 
-/// What the dot instruction does in each lane, and what it costs.
+using Words = std::vector<std::string>;
+
+/// How a dot product runs: what the instruction does in each lane, and what it costs.
 struct DotTile {
+  enum class Kind : uint8_t {
+    /// No instruction: an ordinary multiply and add on each lane.
+    Plain,
+    /// `kernel.dot` on an ordinary vector of sums.
+    Vector,
+    /// `kernel.dot` on sums that stay in accumulators until they are finished.
+    Accumulators,
+    /// Likewise, but a hand-written loop, `kernel.dot_run`, covers each contiguous run.
+    Runs,
+  };
+
+  Kind kind = Kind::Plain;
   /// Products summed per lane.
-  int64_t depth;
-  DType inputType;
-  /// In registers; weights are stored as int8.
-  DType weightType;
-  double cycles;
-  double latency;
-  /// Registers that it needs beside its operands.
-  int64_t temporaries;
+  int64_t depth = 1;
+  DType inputType = DType::I8;
+  /// Every dot's inputs start at a multiple of this many elements.
+  int64_t inputAlignment = 1;
+  /// Elements that a run may read past its end, of inputs and of widened weights.
+  int64_t readAhead = 0;
+  /// Stored weight i of a lane is its factor `weightOrder[i]`; empty for the natural order.
+  Shape weightOrder = {};
+  /// The instruction reads int16 from memory, so each tile's weights are first widened in RAM.
+  bool widensWeights = false;
+
+  /// Registers for a tile's sums and weights, and how many one vector of weights takes.
+  int64_t registers = 0;
+  int64_t weightRegisters = 1;
+  /// Vectors of sums in a tile, at most.
+  int64_t mostSums = 0;
+
+  /// Cycles: of a dot, until its result, to load its operands, and to enter a run.
+  double cycles = 1;
+  double latency = 1;
+  double inputCycles = 1;
+  double weightCycles = 1;
+  double runCycles = 0;
+};
+
+/// How to compile for another CPU than this machine's.
+struct CrossCompiler {
+  /// The vendor's usual compiler, and what to tell the user who lacks any.
+  std::string vendorProgram;
+  std::string howToInstall;
+  Words vendorFlags = {};
+  /// Empty if clang cannot compile for it.
+  Words clangFlags = {};
+  /// If not empty, clang's own assembler will not do, and llvm-mc runs with these.
+  Words assemblerFlags = {};
+  bool hasFloatAbi = false;
+};
+
+/// How to run its code under QEMU.
+struct Emulator {
+  /// The program's path follows.
+  Words command;
+  std::string package;
+  /// The programs that can link for it, in order of preference, and their flags.
+  Words linkers;
+  Words linkerFlags = {};
+  /// In runtime-stub/, without `.c` and `.ld`.
+  std::string startup;
 };
 
 /// The facts from which shared code builds kernels. Shared code never asks which target it has.
 struct Target {
   std::string name;
   std::string description;
+  /// What its users must know of how it was tested, if anything.
+  std::string caveat = {};
 
   /// 32-bit lanes in a vector.
-  int64_t lanes;
-  int64_t vectorRegisters;
+  int64_t lanes = 1;
   /// Vectors that one `kernel.narrow` packs.
-  int64_t narrowGroup;
+  int64_t narrowGroup = 1;
+  bool hasRoundingShift = false;
+  /// For integer convs, for depthwise ones, and for floats.
   DotTile dot;
-  /// Per vector loaded from the nearest memory, and from the next.
-  double loadCycles;
-  double farLoadCycles;
+  DotTile depthwiseDot = {};
+  DotTile floatDot = {};
+
+  /// Whether loads cost nothing while arithmetic runs.
+  bool isSuperscalar = false;
+  /// Per vector of weights that comes from beyond the nearest memory.
+  double farLoadCycles = 0;
+  /// Per byte staged, and per vector that passes through an epilogue.
+  double stageCycles = 1;
+  double epilogueCycles = 10;
   /// Staged input that stays in the nearest memory, and in the next.
-  int64_t nearBytes;
-  int64_t farBytes;
-  /// Dot instructions that one loop body may hold.
-  int64_t unrollLimit;
+  int64_t nearBytes = 0;
+  int64_t farBytes = 0;
+  /// Dots that a loop body may hold, and that it should.
+  int64_t unrollLimit = 24;
+  int64_t loopDots = 1;
+  /// The share of time that one more size of tile must save to be worth its code.
+  double tileSizePenalty = 0.01;
+  /// The share of time that the default schedule gives up for less RAM.
+  double timeForRam = 0;
+
+  std::string optimizationFlag = "-O2";
+
   /// Of the arena, its buffers and the weights.
-  int64_t alignment;
+  int64_t alignment = 16;
+  /// Stack beyond the frames that a compiler reports: a red zone, and those of support routines.
+  int64_t stackMargin = 64;
 
   /// The files of runtime-stub/ that define its vectors.
-  std::vector<std::string> headers;
-  /// As the C compiler and LLVM name them.
-  std::vector<std::string> cpuFeatures;
-  /// The folder of runtime-stub/ with C models of its instructions, if there is one.
-  std::string models;
+  Words headers;
+  /// What this machine's CPU needs to run it, as the C compiler and LLVM name them.
+  Words cpuFeatures = {};
+  /// The header of runtime-stub/ with C models of its instructions, if there is one.
+  std::string models = {};
+  std::optional<CrossCompiler> cross = {};
+  std::optional<Emulator> emulator = {};
 };
 
-/// From the least to the most capable.
+inline constexpr const char *goalNames[] = {"speed", "size", "ram"};
+
+/// This machine's kinds come first, from the least to the most capable.
 llvm::ArrayRef<Target> allTargets();
-/// Also knows `host`. Null for an unknown name.
+/// Also knows `host`, and other names for a core. Null for an unknown name.
 const Target *findTarget(llvm::StringRef name);
+/// The same, with its facts set for one of `goalNames`. Empty for an unknown name or goal.
+std::optional<Target> findTarget(llvm::StringRef name, llvm::StringRef goal);
 bool hostCanRun(const Target &target);
+
+/// A plain multiply and add, for a core with that many registers to spare.
+DotTile plainDot(int64_t registers, double cycles = 1);
 
 Target portableTarget();
 Target avx2Target();
 Target avx512VnniTarget();
+Target cortexM0Target();
+/// For a core with the DSP extension, as compilers name it, and the FPU that it may have.
+Target cortexDspTarget(const std::string &core, const std::string &fpu);
+Target cortexM55Target();
+Target lx6Target();
 
 } // namespace qc

@@ -45,6 +45,17 @@ Port portOf(Value value, DictionaryAttr attributes, const std::string &defaultNa
 
 } // namespace
 
+void readPorts(Model &model) {
+  func::FuncOp function = model.function();
+  model.inputs.clear();
+  model.outputs.clear();
+  for (auto [i, input] : llvm::enumerate(function.getArguments()))
+    model.inputs.push_back(portOf(input, function.getArgAttrDict(i), fmt::format("input{}", i)));
+  for (auto [i, output] : llvm::enumerate(function.front().getTerminator()->getOperands()))
+    model.outputs.push_back(
+        portOf(output, function.getResultAttrDict(i), fmt::format("output{}", i)));
+}
+
 Model importModel(MLIRContext &context, const Path &path) {
   auto file = readFile(path);
   Model model;
@@ -53,12 +64,7 @@ Model importModel(MLIRContext &context, const Path &path) {
   model.fileName = toPrintable(path.filename().string());
   model.hash = llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef(file->getBuffer())),
                            /*LowerCase=*/true);
-  func::FuncOp function = model.function();
-  for (auto [i, input] : llvm::enumerate(function.getArguments()))
-    model.inputs.push_back(portOf(input, function.getArgAttrDict(i), fmt::format("input{}", i)));
-  for (auto [i, output] : llvm::enumerate(function.front().getTerminator()->getOperands()))
-    model.outputs.push_back(
-        portOf(output, function.getResultAttrDict(i), fmt::format("output{}", i)));
+  readPorts(model);
   if (model.inputs.empty() || model.outputs.empty())
     fail("{}: the model has no {}", path.string(), model.inputs.empty() ? "inputs" : "outputs");
   for (const Port &port : llvm::concat<Port>(model.inputs, model.outputs))

@@ -1,16 +1,13 @@
 #include "compiler/package/Library.h"
 
-#include "codegen/c/ModelPrinter.h"
 #include "compiler/Pipeline.h"
-#include "compiler/package/Report.h"
 #include "compiler/package/Sources.h"
+#include "compiler/package/Toolchain.h"
 #include "dialects/graph/Summary.h"
 #include "dialects/kernel/Kernel.h"
 #include "support/Error.h"
 #include "support/Progress.h"
-#include "support/Text.h"
-
-#include <llvm/Support/Regex.h>
+#include "support/Table.h"
 
 using namespace mlir;
 
@@ -22,66 +19,95 @@ LayerFacts factsOf(graph::LayerOp layer, kernel::LaunchOp launch) {
   for (Value pointer : launch.getPointers())
     if (auto weights = pointer.getDefiningOp<kernel::WeightsOp>())
       weightBytes += weights.getValue().getNumElements() * facts(kernel::pointeeOf(pointer)).bytes;
-  return {graph::nodeName(layer), launch.getSummary().str(), launch.getMethod().str(),
+  std::string method = launch.getMethod().str();
+  if (layer.getStreamed())
+    method += layer.getKeptRows() ? fmt::format(", ring of {}", layer.getKeptRows()) : ", by rows";
+  return {graph::nodeName(layer), launch.getSummary().str(), method,
           graph::multiplyAccumulates(layer), weightBytes};
 }
 
-/// NAME.h would hide such a header from everything that has our folder on its include path.
-bool isSystemHeader(StringRef name) {
-  static const llvm::Regex headers(
-      "^(assert|complex|ctype|endian|errno|features|fenv|float|immintrin|inttypes|"
-      "limits|locale|malloc|math|memory|setjmp|signal|std(arg|atomic|bool|def|int|io|lib)|"
-      "strings?|threads|time|unistd|wchar)$");
-  return headers.match(name);
+Library generate(const Model &model, const Settings &settings, int64_t arenaLimit) {
+  Progress progress("building kernels");
+  Library library{model, settings, model.module.get().clone()};
+  runPhases(*library.scheduled, Phase::Fuse, Phase::Schedule, settings, arenaLimit);
+  OwningOpRef<ModuleOp> module = library.scheduled->clone();
+  runPhases(*module, Phase::Schedule, Phase::PlanMemory, settings);
+
+  func::FuncOp function = graph::modelFunction(*module);
+  library.arenaBytes = function->getAttrOfType<IntegerAttr>(kernel::arenaBytesAttribute).getInt();
+  if (settings.fastRam)
+    library.slowArenaBytes =
+        function->getAttrOfType<IntegerAttr>(kernel::slowArenaBytesAttribute).getInt();
+  for (auto buffer : function.getOps<kernel::BufferOp>())
+    if (buffer.getInput())
+      library.inputOffsets.push_back(buffer.getOffset().value());
+  for (auto [layer, launch] :
+       llvm::zip(library.function().getOps<graph::LayerOp>(), kernel::launchesOf(function)))
+    library.layers.push_back(factsOf(layer, launch));
+  library.files = printSources(library, c::printModel(*module, settings.name, settings.target));
+  return library;
 }
 
-bool isOurs(const Path &path) {
-  return readFile(path)->getBuffer().take_front(200).contains(generatedMark);
+ArrayRef<int64_t> peakOf(const Library &library) {
+  return library.function()->getAttrOfType<DenseI64ArrayAttr>(graph::peakAttribute);
+}
+
+[[noreturn]] void refuseLimit(const Library &smallest, int64_t limit) {
+  ArrayRef<int64_t> peak = peakOf(smallest);
+  std::string layers;
+  for (const LayerFacts &layer : ArrayRef(smallest.layers).slice(peak[1], peak[2] - peak[1]))
+    layers += fmt::format("\n  {}: {}", shortened(layer.name), layer.summary);
+  bool couldOverwrite = !smallest.settings.overwriteInput;
+  fail("the model does not fit {} bytes of RAM; the least that can be reached is {} (arena {}, "
+       "inputs and outputs {}, stack {}). "
+       "These layers set the peak:{}{}",
+       withCommas(limit), withCommas(smallest.ramBytes()),
+       withCommas(smallest.arenaBytes + smallest.slowArenaBytes), withCommas(smallest.portBytes()),
+       withCommas(smallest.stackBytes().value_or(0)), layers,
+       couldOverwrite ? "\nnote: --overwrite-input lets the arena reuse the input's memory" : "");
 }
 
 } // namespace
 
-Library generateLibrary(const Model &model, const Target &target, const std::string &name) {
-  Progress progress("building kernels");
-  OwningOpRef<ModuleOp> module = model.module.get().clone();
-  runPhases(*module, Phase::Fuse, Phase::PlanMemory, target);
-  func::FuncOp function = graph::modelFunction(*module);
-
-  Library library{
-      .model = model, .target = target, .name = name, .files = {}, .layers = {}, .compilation = {}};
-  library.arenaBytes = function->getAttrOfType<IntegerAttr>(kernel::arenaBytesAttribute).getInt();
-  for (auto [layer, launch] :
-       llvm::zip(model.function().getOps<graph::LayerOp>(), function.getOps<kernel::LaunchOp>()))
-    library.layers.push_back(factsOf(layer, launch));
-  library.files = printSources(library, c::printModel(*module, name, target.alignment));
-  return library;
+Words Library::sourceNames() const {
+  Words names = {name() + ".c", name() + "_weights.c"};
+  if (settings.selfTest)
+    names.push_back(name() + "_self_test.c");
+  return names;
 }
 
-std::string libraryName(const std::string &given, const Path &modelPath) {
-  if (given.empty()) {
-    std::string name = toIdentifier(modelPath.stem().string(), "model");
-    return isSystemHeader(name) ? name + "_model" : name;
+int64_t Library::portBytes() const {
+  int64_t bytes = 0;
+  for (const Port &port : model.outputs)
+    bytes += port.bytes();
+  for (const Port &port : model.inputs)
+    bytes += settings.overwriteInput ? 0 : port.bytes();
+  return bytes;
+}
+
+Library buildLibrary(const Model &model, const Settings &settings, const Toolchain *toolchain) {
+  // The scheduler works from estimates and knows nothing of the stack, so a limit takes a few
+  // tries.
+  int64_t limit = settings.ramLimit.value_or(INT64_MAX),
+          arenaLimit = settings.ramLimit.value_or(-1), stack = 0;
+  std::optional<Library> smallest;
+  for (;;) {
+    Library library = generate(model, settings, arenaLimit);
+    bool isLast = peakOf(library)[0] > arenaLimit;
+    if (toolchain && (isLast || library.ramBytes() + stack <= limit)) {
+      toolchain->compile(library);
+      stack = library.stackBytes().value_or(0);
+    }
+    if (library.ramBytes() <= limit && (library.compilation || !toolchain))
+      return library;
+    int64_t excess = library.ramBytes() + (library.compilation ? 0 : stack) - limit;
+    arenaLimit = std::max<int64_t>(peakOf(library)[0] - std::max<int64_t>(excess / 2, 1), 0);
+    if ((library.compilation || !toolchain) &&
+        (!smallest || library.ramBytes() < smallest->ramBytes()))
+      smallest.emplace(std::move(library));
+    if (isLast)
+      refuseLimit(*smallest, limit);
   }
-  if (!llvm::Regex("^[A-Za-z][A-Za-z0-9_]{0,63}$").match(given) || isSystemHeader(given))
-    throw UsageError("--name must be a C identifier that starts with a letter and is not the name "
-                     "of a standard header, such as " +
-                     libraryName("", given));
-  return given;
-}
-
-void writeLibrary(const Library &library, const Path &folder) {
-  FileSet files = library.files;
-  files[library.name + ".json"] = toJson(library);
-  for (const auto &[name, contents] : files)
-    if (StringRef(contents).take_front(200).contains(generatedMark) &&
-        std::filesystem::is_regular_file(folder / name) && !isOurs(folder / name))
-      fail("{} exists, and qcompile did not write it; choose another folder with -o",
-           (folder / name).string());
-  publish(folder, files);
-  // Left from an earlier run, these would no longer match the sources.
-  for (const std::string &name : {library.archiveName(), library.name + "_weights.bin"})
-    if (!files.contains(name))
-      std::filesystem::remove(folder / name);
 }
 
 } // namespace qc

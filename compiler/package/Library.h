@@ -1,10 +1,12 @@
 #pragma once
 
-#include "codegen/targets/Target.h"
 #include "compiler/Model.h"
+#include "compiler/Settings.h"
 #include "support/Files.h"
 
 namespace qc {
+
+class Toolchain;
 
 /// What a report says of one kernel launch.
 struct LayerFacts {
@@ -18,7 +20,7 @@ struct LayerFacts {
 /// What holds only for one C compiler and its flags.
 struct Compilation {
   std::string compiler;
-  std::vector<std::string> flags;
+  Words flags;
   /// Empty if the compiler did not state a bound.
   std::optional<int64_t> stackBytes;
   int64_t flashBytes = 0;
@@ -26,31 +28,41 @@ struct Compilation {
 
 /// A model as C, held in memory until it is written out or run.
 struct Library {
-  /// After the fuse phase; its layers are the library's, in order.
   const Model &model;
-  const Target &target;
-  /// A C identifier, which starts every symbol and file name.
-  std::string name;
+  const Settings &settings;
+  /// The model's graph after the schedule phase; its layers are the library's, in order.
+  mlir::OwningOpRef<mlir::ModuleOp> scheduled;
 
-  FileSet files;
+  FileSet files = {};
   int64_t arenaBytes = 0;
-  std::vector<LayerFacts> layers;
-  std::optional<Compilation> compilation;
+  int64_t slowArenaBytes = 0;
+  /// Where each input lies in the last arena, if inputs may be overwritten.
+  Shape inputOffsets = {};
+  std::vector<LayerFacts> layers = {};
+  std::optional<Compilation> compilation = {};
 
+  const std::string &name() const { return settings.name; }
+  const Target &target() const { return settings.target; }
+  mlir::func::FuncOp function() const { return graph::modelFunction(*scheduled); }
   std::string macro(llvm::StringRef suffix) const {
-    return llvm::StringRef(name).upper() + "_" + suffix.str();
+    return llvm::StringRef(name()).upper() + "_" + suffix.str();
   }
-  std::string archiveName() const { return "lib" + name + ".a"; }
-  std::vector<std::string> sourceNames() const { return {name + ".c", name + "_weights.c"}; }
+  std::string archiveName() const { return "lib" + name() + ".a"; }
+  Words sourceNames() const;
+
+  /// Of the inputs and outputs that the caller holds apart from the arenas.
+  int64_t portBytes() const;
+  std::optional<int64_t> stackBytes() const {
+    return compilation ? compilation->stackBytes : std::nullopt;
+  }
+  /// Without the stack, where that is not known.
+  int64_t ramBytes() const {
+    return arenaBytes + slowArenaBytes + portBytes() + stackBytes().value_or(0);
+  }
 };
 
-/// Builds the kernels, plans the memory and prints the sources.
-Library generateLibrary(const Model &model, const Target &target, const std::string &name);
-
-/// `given` if it can name a library; if it is empty, a name after the model's file.
-std::string libraryName(const std::string &given, const Path &modelPath);
-
-/// Writes the library and its report. Refuses to replace a file that qcompile did not write.
-void writeLibrary(const Library &library, const Path &folder);
+/// Schedules a fused model within the limit on RAM, builds its kernels and prints the sources. With
+/// a toolchain, also compiles them.
+Library buildLibrary(const Model &model, const Settings &settings, const Toolchain *toolchain);
 
 } // namespace qc

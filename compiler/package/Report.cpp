@@ -22,17 +22,6 @@ std::vector<std::pair<std::string, std::string>> floatNodes(const Model &model) 
   return {nodes.begin(), nodes.end()};
 }
 
-std::optional<int64_t> stackBytes(const Library &library) {
-  return library.compilation ? library.compilation->stackBytes : std::nullopt;
-}
-
-int64_t portBytes(const Model &model) {
-  int64_t bytes = 0;
-  for (const Port &port : llvm::concat<const Port>(model.inputs, model.outputs))
-    bytes += port.bytes();
-  return bytes;
-}
-
 Json toJson(llvm::ArrayRef<Port> ports) {
   Json list = Json::array();
   for (const Port &port : ports)
@@ -51,26 +40,26 @@ Json toJson(llvm::ArrayRef<Port> ports) {
 std::string toJson(const Library &library) {
   const Model &model = library.model;
   const std::optional<Compilation> &compilation = library.compilation;
-  std::optional<int64_t> stack = stackBytes(library);
-  Json report = {
-      {"comment", generatedMark.str()},
-      {"qcompile_version", QCOMPILE_VERSION},
-      {"name", library.name},
-      {"model", model.fileName},
-      {"model_sha256", model.hash},
-      {"target", library.target.name},
-      {"inputs", toJson(model.inputs)},
-      {"outputs", toJson(model.outputs)},
-      {"arena_bytes", library.arenaBytes},
-      {"arena_align", library.target.alignment},
-      {"state_bytes", 0},
-      {"stack_bytes", stack ? Json(*stack) : Json()},
-      {"ram_bytes", stack ? Json(library.arenaBytes + *stack + portBytes(model)) : Json()},
-      {"flash_bytes", compilation ? Json(compilation->flashBytes) : Json()},
-      {"compiler", compilation ? Json(compilation->compiler) : Json()},
-      {"flags", compilation ? Json(compilation->flags) : Json()},
-      {"layers", Json::array()},
-      {"float_nodes", Json::array()}};
+  std::optional<int64_t> stack = library.stackBytes();
+  Json report = {{"comment", generatedMark.str()},
+                 {"qcompile_version", QCOMPILE_VERSION},
+                 {"name", library.name()},
+                 {"model", model.fileName},
+                 {"model_sha256", model.hash},
+                 {"target", library.target().name},
+                 {"inputs", toJson(model.inputs)},
+                 {"outputs", toJson(model.outputs)},
+                 {"arena_bytes", library.arenaBytes},
+                 {"slow_arena_bytes", library.slowArenaBytes},
+                 {"arena_align", library.target().alignment},
+                 {"state_bytes", 0},
+                 {"stack_bytes", stack ? Json(*stack) : Json()},
+                 {"ram_bytes", stack ? Json(library.ramBytes()) : Json()},
+                 {"flash_bytes", compilation ? Json(compilation->flashBytes) : Json()},
+                 {"compiler", compilation ? Json(compilation->compiler) : Json()},
+                 {"flags", compilation ? Json(compilation->flags) : Json()},
+                 {"layers", Json::array()},
+                 {"float_nodes", Json::array()}};
   for (const LayerFacts &layer : library.layers)
     report["layers"].push_back({{"name", layer.name},
                                 {"operation", layer.summary},
@@ -83,20 +72,23 @@ std::string toJson(const Library &library) {
 }
 
 std::string describeSizes(const Library &library) {
-  std::string parts = fmt::format("arena {}, inputs and outputs {}", withCommas(library.arenaBytes),
-                                  withCommas(portBytes(library.model)));
-  std::optional<int64_t> stack = stackBytes(library);
+  std::string parts = fmt::format(
+      "arena {}, inputs and outputs {}",
+      withCommas(library.arenaBytes) +
+          (library.settings.fastRam ? " fast and " + withCommas(library.slowArenaBytes) + " slow"
+                                    : ""),
+      withCommas(library.portBytes()));
+  std::optional<int64_t> stack = library.stackBytes();
   if (!library.compilation || !stack)
     return "bytes of RAM: " + parts;
   return fmt::format("flash {} bytes; RAM {} bytes ({}, stack {})",
-                     withCommas(library.compilation->flashBytes),
-                     withCommas(library.arenaBytes + *stack + portBytes(library.model)), parts,
-                     withCommas(*stack));
+                     withCommas(library.compilation->flashBytes), withCommas(library.ramBytes()),
+                     parts, withCommas(*stack));
 }
 
 std::string toText(const Library &library) {
   const Model &model = library.model;
-  std::string text = fmt::format("{} for {}\n", model.fileName, library.target.name);
+  std::string text = fmt::format("{} for {}\n", model.fileName, library.target().name);
   for (auto [kind, ports] :
        {std::pair("input ", &model.inputs), std::pair("output", &model.outputs)})
     for (const Port &port : *ports)

@@ -18,7 +18,7 @@ std::string printKernels(const Library &library, const c::PrintedModel &printed)
 extern QC_HIDDEN const uint8_t {name}_weights[];
 
 #define WEIGHTS(type, offset) ((const type *)(const void *)({name}_weights + (offset)))
-#define ARENA(type, offset) ((type *)(void *)(memory + (offset)))
+#define AT(type, arena, offset) ((type *)(void *)((char *)(arena) + (offset)))
 
 #ifdef {hook}
 #define LAYER_DONE {name}_layer_done
@@ -26,12 +26,13 @@ extern QC_HIDDEN const uint8_t {name}_weights[];
 #define LAYER_DONE(layer, result, bytes)
 #endif
 {code})",
-                     fmt::arg("name", library.name), fmt::arg("hook", library.macro("LAYER_HOOK")),
-                     fmt::arg("code", printed.code));
+                     fmt::arg("name", library.name()),
+                     fmt::arg("hook", library.macro("LAYER_HOOK")), fmt::arg("code", printed.code));
 }
 
 std::string printWeightArray(const Library &library, llvm::StringRef weights) {
-  std::string text = fmt::format(R"(
+  std::string text =
+      fmt::format(R"(
 #include <stdint.h>
 
 #ifdef __GNUC__
@@ -39,9 +40,10 @@ __attribute__((aligned({alignment})))
 #else
 _Alignas({alignment})
 #endif
-const uint8_t {name}_weights[{size}] = {{)",
-                                 fmt::arg("alignment", library.target.alignment),
-                                 fmt::arg("name", library.name), fmt::arg("size", weights.size()));
+{section}const uint8_t {name}_weights[{size}] = {{)",
+                  fmt::arg("section", inSection(library.settings.weightsSection)),
+                  fmt::arg("alignment", library.target().alignment),
+                  fmt::arg("name", library.name()), fmt::arg("size", weights.size()));
   constexpr size_t perLine = 24;
   for (; !weights.empty(); weights = weights.substr(perLine))
     text += fmt::format("\n  {},", fmt::join(weights.take_front(perLine).bytes(), ","));
@@ -49,7 +51,9 @@ const uint8_t {name}_weights[{size}] = {{)",
 }
 
 std::string printWeightInclusion(const Library &library) {
-  return fmt::format(R"(
+  const std::string &section = library.settings.weightsSection;
+  return fmt::format(
+      R"(
 /* Compile with this folder on the include path, so that the assembler finds the bytes. */
 
 #include <stdint.h>
@@ -61,29 +65,30 @@ extern const uint8_t {name}_weights[];
 #elif defined(_WIN32)
 #define BEGIN ".section .rdata,\"dr\"\n.globl {name}_weights\n.balign {alignment}\n{name}_weights:\n"
 #else
-#define BEGIN ".section .rodata\n.globl {name}_weights\n.balign {alignment}\n{name}_weights:\n"
+#define BEGIN ".section {section},\"a\"\n.globl {name}_weights\n.balign {alignment}\n{name}_weights:\n"
 #endif
 
 __asm__(BEGIN ".incbin \"{name}_weights.bin\"\n.text\n");
 )",
-                     fmt::arg("name", library.name),
-                     fmt::arg("alignment", library.target.alignment));
+      fmt::arg("section", section.empty() ? ".rodata." + library.name() + "_weights" : section),
+      fmt::arg("name", library.name()), fmt::arg("alignment", library.target().alignment));
 }
 
 std::string printCMakeTarget(const Library &library) {
   return fmt::format(
       R"(
 add_library({name} STATIC
-  ${{CMAKE_CURRENT_LIST_DIR}}/{name}.c
-  ${{CMAKE_CURRENT_LIST_DIR}}/{name}_weights.c)
+  ${{CMAKE_CURRENT_LIST_DIR}}/{sources})
 target_include_directories({name} PUBLIC ${{CMAKE_CURRENT_LIST_DIR}})
 target_compile_features({name} PRIVATE c_std_99)
 # Unoptimised kernels are many times slower, and need more stack than {name}.json says.
 target_compile_options({name} PRIVATE
   "$<$<C_COMPILER_ID:GNU,Clang,AppleClang>:{flags}>")
 )",
-      fmt::arg("name", library.name),
-      fmt::arg("flags", fmt::to_string(fmt::join(kernelFlags(library.target), ";"))));
+      fmt::arg("name", library.name()),
+      fmt::arg("sources",
+               fmt::to_string(fmt::join(library.sourceNames(), "\n  ${CMAKE_CURRENT_LIST_DIR}/"))),
+      fmt::arg("flags", fmt::to_string(fmt::join(kernelFlags(library.target()), ";"))));
 }
 
 constexpr llvm::StringLiteral cmakeLists = R"(
@@ -101,7 +106,7 @@ endforeach()
 
 std::vector<std::string> kernelFlags(const Target &target, bool withInstructionSet) {
   // The kernels are unrolled as far as is good for them.
-  std::vector<std::string> flags = {"-O2", "-fno-unroll-loops"};
+  std::vector<std::string> flags = {target.optimizationFlag, "-fno-unroll-loops"};
   if (withInstructionSet)
     for (const std::string &feature : target.cpuFeatures)
       flags.push_back("-m" + feature);
@@ -109,18 +114,20 @@ std::vector<std::string> kernelFlags(const Target &target, bool withInstructionS
 }
 
 FileSet printSources(const Library &library, const c::PrintedModel &printed) {
-  const std::string &name = library.name;
+  const std::string &name = library.name();
   // The hash makes build tools see new weights in a file that only includes them.
   std::string banner =
       fmt::format("/* {} {} from {}\n * (SHA-256 {}). Do not edit. */\n", generatedMark.data(),
                   QCOMPILE_VERSION, toCommentText(library.model.fileName), library.model.hash);
   std::string cmakeBanner =
       fmt::format("# {} {}. Do not edit.\n", generatedMark.data(), QCOMPILE_VERSION);
-  FileSet files = {{name + ".h", banner + printHeader(library, printed.prototype)},
+  FileSet files = {{name + ".h", banner + printHeader(library, printed.parameters)},
                    {name + ".c", banner + printKernels(library, printed)},
-                   {name + "_helpers.h", banner + helperHeader(library.target)},
+                   {name + "_helpers.h", banner + helperHeader(library.target())},
                    {name + ".model.cmake", cmakeBanner + printCMakeTarget(library)},
                    {"CMakeLists.txt", cmakeBanner + cmakeLists.str()}};
+  if (library.settings.selfTest)
+    files[name + "_self_test.c"] = banner + printSelfTest(library, printed.parameters);
   if (printed.weights.size() <= largestArray) {
     files[name + "_weights.c"] = banner + printWeightArray(library, printed.weights);
   } else {

@@ -3,38 +3,20 @@
 #include "codegen/c/RuntimeStub.h"
 #include "compiler/package/Sources.h"
 #include "support/Error.h"
+#include "support/Objects.h"
 #include "support/Process.h"
 #include "support/Progress.h"
 
-#include <llvm/Object/ArchiveWriter.h>
-#include <llvm/Object/ObjectFile.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/StringSaver.h>
 
 namespace qc {
 namespace {
 
-template <typename T>
-T valueOrFail(llvm::Expected<T> result) {
-  if (!result)
-    fail("cannot use what the C compiler wrote: {}", llvm::toString(result.takeError()));
-  return std::move(*result);
-}
-
-int64_t loadedBytes(llvm::MemoryBufferRef object) {
-  int64_t bytes = 0;
-  auto file = valueOrFail(llvm::object::ObjectFile::createObjectFile(object));
-  for (const llvm::object::SectionRef &section : file->sections())
-    if (section.isBerkeleyText() || section.isBerkeleyData())
-      bytes += static_cast<int64_t>(section.getSize());
-  return bytes;
-}
-
 /// From the lines `place:function <tab> bytes <tab> kind` of -fstack-usage. NAME_run calls kernels,
 /// and they call nothing of ours.
 std::optional<int64_t> worstStack(const Path &usage, const Library &library) {
-  // Return addresses, a red zone, realignment, and the frame of memcpy or a support routine.
-  int64_t margin = 192 + library.target.alignment, entry = 0, deepest = 0;
+  int64_t entry = 0, deepest = 0;
   if (!std::filesystem::exists(usage))
     return std::nullopt;
   auto text = readFile(usage);
@@ -43,79 +25,134 @@ std::optional<int64_t> worstStack(const Path &usage, const Library &library) {
     int64_t bytes = 0;
     if (rest.consumeInteger(10, bytes))
       return std::nullopt;
-    int64_t &frame = function.ends_with(":" + library.name + "_run") ? entry : deepest;
+    int64_t &frame = function.ends_with(":" + library.name() + "_run") ? entry : deepest;
     frame = std::max(frame, bytes);
   }
-  return entry + deepest + margin;
+  return entry + deepest + library.target().stackMargin;
+}
+
+Words splitFlags(const std::string &text) {
+  llvm::BumpPtrAllocator allocator;
+  llvm::StringSaver saver(allocator);
+  llvm::SmallVector<const char *> words;
+  llvm::cl::TokenizeGNUCommandLine(text, saver, words);
+  return {words.begin(), words.end()};
+}
+
+Words floatAbiFlags(const Target &target, const std::string &abi) {
+  if (!target.cross || !target.cross->hasFloatAbi) {
+    if (!abi.empty())
+      throw UsageError(
+          fmt::format("{} has one float ABI only; leave out --float-abi", target.name));
+    return {};
+  }
+  if (abi == "soft" && target.lanes > 1)
+    throw UsageError(fmt::format(
+        "--float-abi soft turns off the vector unit of {}; softfp has the same calling convention",
+        target.name));
+  return {"-mfloat-abi=" + (abi.empty() ? "hard" : abi)};
 }
 
 } // namespace
 
-std::optional<Toolchain> Toolchain::find(const Target &target, const ToolchainOptions &options) {
-  if (!options.compiler.empty()) {
-    std::string program = findProgram(options.compiler);
-    if (program.empty())
-      fail("cannot find the C compiler {}", options.compiler);
-    return Toolchain(target, options, program);
-  }
-  for (const char *name : {"clang-22", "clang", "gcc", "cc"})
-    if (std::string program = findProgram(name); !program.empty())
-      return Toolchain(target, options, program);
-  return std::nullopt;
+std::string Toolchain::howToGetOne(const Target &target) {
+  return (target.cross ? target.cross->howToInstall : "install clang or gcc") +
+         ", or name a C compiler with --cc";
 }
 
-Toolchain::Toolchain(const Target &target, const ToolchainOptions &options, std::string program)
-    : program(std::move(program)),
+std::optional<Toolchain> Toolchain::find(const Target &target, const ToolchainOptions &options) {
+  Words names = {"clang-22", "clang", "gcc", "cc"};
+  if (target.cross && !options.emulate) {
+    // Only clang 22 and later compile for every core that names clang's flags.
+    names = {target.cross->vendorProgram};
+    if (!target.cross->clangFlags.empty())
+      names = {"clang-22", target.cross->vendorProgram, "clang"};
+  }
+  std::string program = findProgram(options.compiler.empty() ? names : Words{options.compiler});
+  if (program.empty() && !options.compiler.empty())
+    fail("cannot find the C compiler {}", options.compiler);
+  return program.empty() ? std::nullopt : std::optional(Toolchain(target, options, program));
+}
+
+Toolchain::Toolchain(const Target &target, const ToolchainOptions &options, std::string path)
+    : target(&target), program(std::move(path)),
+      version(llvm::StringRef(runProgram({program, "--version"}, program + " does not run"))
+                  .split('\n')
+                  .first),
       flags(kernelFlags(target, /*withInstructionSet=*/!options.emulate)),
-      models(options.emulate ? target.models : "") {
+      abiFlags(floatAbiFlags(target, options.floatAbi)), emulating(options.emulate) {
   // Hardening that some distributions turn on would leave symbols for the C library to supply.
   flags.insert(flags.end(), {"-std=c99", "-fno-stack-protector", "-U_FORTIFY_SOURCE"});
-  if (options.compiler.empty())
+  if (emulating) {
+    flags.insert(flags.end(), {"-Wno-psabi", "-DQC_INSTRUCTION_MODELS"});
+  } else if (target.cross) {
+    bool isClang = llvm::StringRef(version).contains("clang") && !target.cross->clangFlags.empty();
+    flags.insert(flags.end(), {"-ffreestanding", "-ffunction-sections", "-fdata-sections"});
+    llvm::append_range(flags, isClang ? target.cross->clangFlags : target.cross->vendorFlags);
+    llvm::append_range(flags, abiFlags);
+    if (isClang && !target.cross->assemblerFlags.empty()) {
+      assembler = {
+          findProgram({(std::filesystem::canonical(program).parent_path() / "llvm-mc").string(),
+                       "llvm-mc-22", "llvm-mc"}),
+          "-filetype=obj"};
+      if (assembler.front().empty())
+        fail("clang needs llvm-mc to assemble for {}: {}", target.name, howToGetOne(target));
+      llvm::append_range(assembler, target.cross->assemblerFlags);
+    }
+  } else if (options.compiler.empty()) {
     flags.emplace_back("-fPIC");
-  if (options.emulate)
-    flags.emplace_back("-Wno-psabi");
-  llvm::BumpPtrAllocator allocator;
-  llvm::StringSaver saver(allocator);
-  llvm::SmallVector<const char *> words;
-  llvm::cl::TokenizeGNUCommandLine(options.flags, saver, words);
-  llvm::append_range(flags, words);
+  }
+  llvm::append_range(flags, splitFlags(options.flags));
+  // Sizes come from machine code, and the archive must link anywhere.
+  flags.emplace_back("-fno-lto");
 }
 
-void Toolchain::run(const Path &folder, const std::vector<std::string> &arguments) const {
-  if (!models.empty())
-    writeFile(folder / "immintrin.h", runtimeStub(models + "/immintrin.h"));
-  std::vector<std::string> command = {program, "-I" + folder.string()};
-  llvm::append_range(command, flags);
-  llvm::append_range(command, arguments);
-  runProgram(command, "the C compiler " + program + " failed");
+std::string Toolchain::supportArchive() const {
+  Words command = {findProgram({target->cross->vendorProgram}), "-print-libgcc-file-name"};
+  if (command.front().empty())
+    return "";
+  llvm::append_range(command,
+                     llvm::concat<const std::string>(target->cross->vendorFlags, abiFlags));
+  return llvm::StringRef(runProgram(command, command.front() + " failed")).trim().str();
+}
+
+std::string Toolchain::run(const Path &folder, const Words &arguments) const {
+  if (emulating)
+    writeFile(folder / Path(target->models).filename(), runtimeStub(target->models));
+  Words command = {program, "-I" + folder.string()};
+  llvm::append_range(command, llvm::concat<const std::string>(flags, arguments));
+  return runProgram(command, "the C compiler " + program + " failed");
+}
+
+Path Toolchain::compileObject(const Path &folder, const std::string &name,
+                              const Words &moreFlags) const {
+  Path object = (folder / name).replace_extension(".o"),
+       assembly = (folder / name).replace_extension(".s");
+  Words arguments = {assembler.empty() ? "-c" : "-S", (folder / name).string(), "-o",
+                     (assembler.empty() ? object : assembly).string()};
+  llvm::append_range(arguments, moreFlags);
+  run(folder, arguments);
+  if (!assembler.empty()) {
+    Words command = assembler;
+    command.insert(command.end(),
+                   {"-I", folder.string(), assembly.string(), "-o", object.string()});
+    runProgram(command, "the assembler " + command.front() + " failed");
+  }
+  return object;
 }
 
 void Toolchain::compile(Library &library) const {
   Progress progress("compiling C");
   TemporaryFolder folder;
   publish(folder.path(), library.files);
-  Compilation compilation{
-      .compiler = llvm::StringRef(runProgram({program, "--version"}, program + " does not run"))
-                      .split('\n')
-                      .first.str(),
-      .flags = flags,
-      .stackBytes = {}};
-  std::vector<std::string> names = library.sourceNames();
-  std::vector<llvm::NewArchiveMember> members;
-  for (std::string &name : names) {
-    Path source = folder / name, object = Path(source).replace_extension(".o");
-    run(folder.path(), {"-fstack-usage", "-c", source.string(), "-o", object.string()});
-    members.push_back(
-        valueOrFail(llvm::NewArchiveMember::getFile(object.string(), /*Deterministic=*/true)));
-    members.back().MemberName = name = object.filename().string();
-    compilation.flashBytes += loadedBytes(*members.back().Buf);
+  Compilation compilation{.compiler = version, .flags = flags, .stackBytes = {}};
+  std::vector<Path> objects;
+  for (const std::string &name : library.sourceNames()) {
+    objects.push_back(compileObject(folder.path(), name, {"-fstack-usage"}));
+    compilation.flashBytes += loadedBytes(objects.back());
   }
-  compilation.stackBytes = worstStack(folder / (library.name + ".su"), library);
-  library.files[library.archiveName()] =
-      valueOrFail(llvm::writeArchiveToBuffer(members, llvm::SymtabWritingMode::NormalSymtab,
-                                             members.front().detectKindFromObject(),
-                                             /*Deterministic=*/true, /*Thin=*/false))
-          ->getBuffer();
+  compilation.stackBytes = worstStack(folder / (library.name() + ".su"), library);
+  library.files[library.archiveName()] = makeArchive(objects);
   library.compilation = std::move(compilation);
 }
 

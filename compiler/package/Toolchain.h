@@ -6,34 +6,46 @@ namespace qc {
 
 struct ToolchainOptions {
   /// Empty to search for one.
-  std::string compiler;
+  std::string compiler = {};
   /// As on a command line; they follow ours, and so override them.
-  std::string flags;
-  /// Build on C models of the target's instructions.
+  std::string flags = {};
+  /// hard, softfp or soft; empty for the target's usual one.
+  std::string floatAbi = {};
+  /// Build for this machine, on C models of the target's instructions.
   bool emulate = false;
 };
 
 /// A C compiler that takes gcc's options, set up for one target.
 class Toolchain {
 public:
-  static constexpr llvm::StringLiteral howToGetOne =
-      "install clang or gcc, or name a C compiler with --cc";
-
   /// Empty if no compiler was named and none is installed.
   static std::optional<Toolchain> find(const Target &target, const ToolchainOptions &options);
+  static std::string howToGetOne(const Target &target);
 
   /// Adds the archive, and the stack and flash that it takes.
   void compile(Library &library) const;
-  /// Runs the compiler with `folder` on its include path.
-  void run(const Path &folder, const std::vector<std::string> &arguments) const;
+  /// Compiles `name`, a C file in `folder`, and gives the object's path.
+  Path compileObject(const Path &folder, const std::string &name,
+                     const Words &moreFlags = {}) const;
+  /// Runs the compiler with `folder` on its include path, and gives what it printed.
+  std::string run(const Path &folder, const Words &arguments) const;
+
+  bool isEmulating() const { return emulating; }
+  /// The archive of routines for what the core lacks, from the vendor's compiler; empty without
+  /// one.
+  std::string supportArchive() const;
 
 private:
   Toolchain(const Target &target, const ToolchainOptions &options, std::string program);
 
+  const Target *target;
   std::string program;
-  std::vector<std::string> flags;
-  /// The folder of runtime-stub/ that stands in for the compiler's own intrinsics, if any.
-  std::string models;
+  std::string version;
+  Words flags;
+  Words abiFlags;
+  /// The separate assembler's command, if there is one.
+  Words assembler;
+  bool emulating;
 };
 
 } // namespace qc

@@ -11,8 +11,10 @@
 namespace qc {
 namespace {
 
+using Json = nlohmann::ordered_json;
+
 /// Multiply-accumulates a second, with the best exact dot instruction that this CPU has.
-double measurePeak(const ToolchainOptions &options) {
+double measurePeak() {
   Progress progress("measuring the peak");
   const Target &host = *findTarget("host");
   TemporaryFolder folder;
@@ -20,59 +22,99 @@ double measurePeak(const ToolchainOptions &options) {
   writeFile(source,
             fmt::format("#define PEAK_INPUT {}\n{}{}", facts(host.dot.inputType).cName.data(),
                         helperHeader(host), runtimeStub("harness/peak.c")));
-  toolchainToRun(host, {.compiler = options.compiler, .flags = ""})
-      .run(folder.path(), {source, "-o", program});
+  toolchainToRun(host, {}).run(folder.path(), {source, "-o", program});
   return std::stod(runProgram({program}, "measuring the peak failed")) *
          static_cast<double>(host.lanes * host.dot.depth);
 }
 
+/// Puts a cost into words and into JSON: time on this machine, and instructions elsewhere.
+class Unit {
+public:
+  Unit(const Target &target, const Toolchain &toolchain)
+      : peak(target.cross ? 0 : measurePeak()),
+        key(!target.cross             ? "microseconds"
+            : toolchain.isEmulating() ? "modelled_instructions"
+                                      : "instructions") {}
+
+  Words headings() const {
+    return peak > 0 ? Words{">us", ">of peak"} : Words{">" + words(), ">per MAC"};
+  }
+
+  Words cells(double cost, int64_t macs) const {
+    if (peak > 0)
+      return {fmt::format("{:.2f}", 1e6 * cost),
+              macs ? fmt::format("{:.0f}%", 100 * ratio(cost, macs)) : ""};
+    return {withCommas(std::llround(cost)), macs ? fmt::format("{:.2f}", ratio(cost, macs)) : ""};
+  }
+
+  Json json(double cost, int64_t macs) const {
+    return {{key, peak > 0 ? Json(1e6 * cost) : Json(std::llround(cost))},
+            {"macs", macs},
+            {peak > 0 ? "share_of_peak" : "per_mac", ratio(cost, macs)}};
+  }
+
+  std::string summary(double cost, int64_t macs, const std::string &target) const {
+    if (peak > 0)
+      return fmt::format(
+          "{:.2f} us per inference on {}: {:.0f}% of this core's peak of {:.0f} GMAC/s", 1e6 * cost,
+          target, 100 * ratio(cost, macs), peak / 1e9);
+    return fmt::format("{} {} per inference on {}: {:.2f} per MAC", withCommas(std::llround(cost)),
+                       words(), target, ratio(cost, macs));
+  }
+
+  const double peak;
+
+private:
+  std::string words() const { return key == "instructions" ? key : "modelled instructions"; }
+
+  double ratio(double cost, int64_t macs) const {
+    if (cost == 0 || macs == 0)
+      return 0;
+    return peak > 0 ? static_cast<double>(macs) / cost / peak : cost / static_cast<double>(macs);
+  }
+
+  std::string key;
+};
+
 } // namespace
 
-std::string bench(const Library &library, const ToolchainOptions &options, const Sample &sample,
+std::string bench(const Library &library, const Toolchain &toolchain, const Sample &sample,
                   bool asJson) {
-  if (options.emulate || !hostCanRun(library.target))
+  const Target &target = library.target();
+  if (toolchain.isEmulating() && !target.cross)
     fail("{} would run on C models of its instructions here, and their time means nothing",
-         library.target.name);
-  Toolchain toolchain = toolchainToRun(library.target, options);
-  // The whole is timed without the hook, which reads the clock after every layer.
-  double whole = Harness(library, toolchain, /*watchLayers=*/false).time(sample).front();
-  std::vector<double> seconds = Harness(library, toolchain, /*watchLayers=*/true).time(sample);
-  double peak = measurePeak(options);
+         target.name);
+  // The whole is measured without the hook, which has a cost of its own.
+  Cost whole = Harness(library, toolchain, /*watchLayers=*/false).measure(sample);
+  Cost parts = Harness(library, toolchain, /*watchLayers=*/true).measure(sample);
+  Unit unit(target, toolchain);
 
-  auto share = [&](int64_t macs, double time) {
-    return time > 0 ? static_cast<double>(macs) / time / peak : 0;
-  };
-  auto percent = [&](int64_t macs, double time) {
-    return macs ? fmt::format("{:.0f}%", 100 * share(macs, time)) : "";
-  };
-  nlohmann::ordered_json layers;
-  Table table({">#", "node", "operation", "kernel", ">MACs", ">us", ">of peak"});
+  Words headings = {">#", "node", "operation", "kernel", ">MACs"};
+  llvm::append_range(headings, unit.headings());
+  Table table(headings);
+  Json layers;
   int64_t allMacs = 0;
-  for (auto [index, layer] : llvm::enumerate(library.layers)) {
+  for (auto [index, layer, cost] : llvm::enumerate(library.layers, parts.layers)) {
     int64_t macs = layer.multiplyAccumulates;
-    double time = seconds.at(index + 1);
     allMacs += macs;
-    layers.push_back({{"name", layer.name},
-                      {"operation", layer.summary},
-                      {"kernel", layer.method},
-                      {"macs", macs},
-                      {"microseconds", 1e6 * time},
-                      {"share_of_peak", share(macs, time)}});
-    table.add({std::to_string(index), shortened(layer.name), layer.summary, layer.method,
-               withCommas(macs), fmt::format("{:.2f}", 1e6 * time), percent(macs, time)});
+    layers.push_back(
+        {{"name", layer.name}, {"operation", layer.summary}, {"kernel", layer.method}});
+    layers.back().update(unit.json(cost, macs));
+    Words row = {std::to_string(index), shortened(layer.name), layer.summary, layer.method,
+                 withCommas(macs)};
+    llvm::append_range(row, unit.cells(cost, macs));
+    table.add(row);
   }
   if (!asJson)
-    return fmt::format(
-        "{}\n{:.2f} us per inference on {}: {:.0f}% of this core's peak of {:.0f} GMAC/s\n",
-        table.str(), 1e6 * whole, library.target.name, 100 * share(allMacs, whole), peak / 1e9);
-  return nlohmann::ordered_json{{"target", library.target.name},
-                                {"microseconds", 1e6 * whole},
-                                {"macs", allMacs},
-                                {"peak_gmacs", peak / 1e9},
-                                {"share_of_peak", share(allMacs, whole)},
-                                {"layers", layers}}
-             .dump(2) +
-         "\n";
+    return fmt::format("{}\n{}\n", table.str(), unit.summary(whole.whole, allMacs, target.name));
+  Json report = {{"target", target.name}};
+  report.update(unit.json(whole.whole, allMacs));
+  if (unit.peak > 0)
+    report["peak_gmacs"] = unit.peak / 1e9;
+  if (whole.stackBytes > 0)
+    report["stack_used_bytes"] = whole.stackBytes;
+  report["layers"] = layers;
+  return report.dump(2) + "\n";
 }
 
 } // namespace qc

@@ -4,8 +4,8 @@
 
 namespace qc {
 
-/// Times a library on this machine, whole and by layer, and reports as a table or as JSON.
-std::string bench(const Library &library, const ToolchainOptions &options, const Sample &sample,
+/// Measures a compiled library, whole and by layer, and reports as a table or as JSON.
+std::string bench(const Library &library, const Toolchain &toolchain, const Sample &sample,
                   bool asJson);
 
 } // namespace qc

@@ -2,112 +2,231 @@
 
 #include "codegen/c/RuntimeStub.h"
 #include "support/Error.h"
+#include "support/Objects.h"
 #include "support/Process.h"
 #include "support/Progress.h"
+
+#include <llvm/Support/Endian.h>
 
 namespace qc {
 namespace {
 
-std::string describeModel(const Library &library) {
+// A hyphen keeps these names apart from any library's.
+constexpr const char *inputFile = "harness-inputs", *resultFile = "harness-results";
+
+std::string asCharacters(const Path &path) {
+  return fmt::format("{{(char){}, 0}}",
+                     fmt::join(llvm::StringRef(path.native()).bytes(), ", (char)"));
+}
+
+std::string describeModel(const Library &library, const Path &folder) {
   const Model &model = library.model;
-  std::vector<int64_t> bytes;
-  std::vector<std::string> arguments;
-  for (const Port &port : llvm::concat<const Port>(model.inputs, model.outputs)) {
-    arguments.push_back(fmt::format("buffers[{}]", bytes.size()));
+  Shape bytes = {library.arenaBytes};
+  if (library.settings.fastRam)
+    bytes.push_back(library.slowArenaBytes);
+  size_t arenas = bytes.size();
+  for (const Port &port : llvm::concat<const Port>(model.inputs, model.outputs))
     bytes.push_back(port.bytes());
-  }
-  return fmt::format(R"(#include "{name}.h"
+  Shape offsets(bytes.size(), -1);
+  llvm::copy(library.inputOffsets, offsets.begin() + arenas);
+  Words arguments;
+  for (auto [index, offset] : llvm::enumerate(offsets))
+    if (offset < 0)
+      arguments.push_back(fmt::format("buffers[{}]", index));
+  return fmt::format(R"(#define _POSIX_C_SOURCE 200809L
+#include "{name}.h"
 #include <stddef.h>
-#define HARNESS_ARENA_BYTES {NAME}ARENA_BYTES
-#define HARNESS_ARENA_ALIGN {NAME}ARENA_ALIGN
+#define HARNESS_ALIGN {NAME}ARENA_ALIGN
+#define HARNESS_ARENAS {arenas}
 #define HARNESS_INPUTS {NAME}INPUT_COUNT
-#define HARNESS_BUFFERS ({NAME}INPUT_COUNT + {NAME}OUTPUT_COUNT)
+#define HARNESS_BUFFERS {buffers}
+#define HARNESS_TOTAL_BYTES {total}
 #define HARNESS_LAYERS {layers}
-#define HARNESS_SECONDS 0.5
-#define HARNESS_RUN(arena, buffers) {name}_run(arena, {arguments})
+#define HARNESS_RUN(buffers) {name}_run({arguments})
 #ifdef {NAME}LAYER_HOOK
 #define HARNESS_HOOK {name}_layer_done
 #endif
 static const size_t harness_bytes[] = {{{bytes}}};
+static const ptrdiff_t harness_offsets[] = {{{offsets}}};
+static const char harness_input_path[] = {input}, harness_result_path[] = {result};
 )",
-                     fmt::arg("name", library.name), fmt::arg("NAME", library.macro("")),
+                     fmt::arg("name", library.name()), fmt::arg("NAME", library.macro("")),
+                     fmt::arg("arenas", arenas), fmt::arg("buffers", bytes.size()),
+                     fmt::arg("total", llvm::sum_of(bytes)),
                      fmt::arg("layers", library.layers.size()),
                      fmt::arg("arguments", fmt::to_string(fmt::join(arguments, ", "))),
-                     fmt::arg("bytes", fmt::to_string(fmt::join(bytes, ", "))));
+                     fmt::arg("bytes", fmt::to_string(fmt::join(bytes, ", "))),
+                     fmt::arg("offsets", fmt::to_string(fmt::join(offsets, ", "))),
+                     fmt::arg("input", asCharacters(folder / inputFile)),
+                     fmt::arg("result", asCharacters(folder / resultFile)));
+}
+
+std::vector<double> parseNumbers(llvm::StringRef printed) {
+  std::vector<double> numbers;
+  for (llvm::StringRef line : llvm::split(printed, '\n'))
+    if (double number = 0; !line.getAsDouble(number))
+      numbers.push_back(number);
+  return numbers;
 }
 
 } // namespace
 
+bool hasEmulator(const Target &target) {
+  return target.emulator && !findProgram({target.emulator->command.front()}).empty() &&
+         !findProgram(target.emulator->linkers).empty();
+}
+
 Toolchain toolchainToRun(const Target &target, ToolchainOptions options) {
-  options.emulate |= !hostCanRun(target);
+  options.emulate |= !hostCanRun(target) && !target.emulator;
   if (options.emulate && target.models.empty())
     fail("{} {}; `qcompile targets` shows what runs here", target.name,
-         hostCanRun(target) ? "has no C models to emulate it with"
-                            : "needs instructions that this CPU lacks");
+         hostCanRun(target) || target.emulator ? "has no C models to emulate it with"
+                                               : "needs instructions that this CPU lacks");
+  if (target.emulator && !hasEmulator(target))
+    fail("running {} needs QEMU and a linker: install {}", target.name, target.emulator->package);
   std::optional<Toolchain> toolchain = Toolchain::find(target, options);
   if (!toolchain)
     fail("running {} needs a C compiler: {}. --target reference needs none", target.name,
-         Toolchain::howToGetOne.data());
+         Toolchain::howToGetOne(options.emulate ? *findTarget("host") : target));
   return *toolchain;
 }
 
 Harness::Harness(const Library &library, const Toolchain &toolchain, bool watchLayers)
-    : library(library), watchLayers(watchLayers) {
+    : library(library), toolchain(toolchain), watchLayers(watchLayers) {
   Progress progress("compiling C");
-  // A hyphen keeps these names apart from any library's.
   FileSet files = library.files;
-  files["harness-model.h"] = describeModel(library);
-  files["harness-main.c"] = runtimeStub("harness/hosted.c");
+  std::string &main = files["harness-main.c"] =
+      describeModel(library, folder.path()) + runtimeStub("harness/samples.c").str();
+  if (isBare()) {
+    const std::string &startup = library.target().emulator->startup;
+    main += runtimeStub("harness/bare.c").str() + runtimeStub(startup + ".c").str();
+    files["harness-layout.ld"] = runtimeStub(startup + ".ld");
+  } else {
+    main += runtimeStub("harness/hosted.c");
+  }
   publish(folder.path(), files);
-  std::vector<std::string> arguments = {(folder / "harness-main.c").string(), "-o",
-                                        (folder / "harness-program").string()};
-  for (const std::string &name : library.sourceNames())
-    arguments.push_back((folder / name).string());
+
+  // The harness is not what a user's warnings are for.
+  Words flags = {"-w"};
   if (watchLayers)
-    arguments.push_back("-D" + library.macro("LAYER_HOOK"));
-  toolchain.run(folder.path(), arguments);
+    flags.push_back("-D" + library.macro("LAYER_HOOK"));
+  Words objects = {toolchain.compileObject(folder.path(), "harness-main.c", flags).string()};
+  if (watchLayers)
+    objects.push_back(
+        toolchain.compileObject(folder.path(), library.sourceNames().front(), {flags.back()})
+            .string());
+  objects.push_back((folder / library.archiveName()).string());
+  link(objects);
 }
 
-std::unique_ptr<llvm::MemoryBuffer> Harness::execute(const std::string &mode,
-                                                     llvm::ArrayRef<Sample> samples) const {
+void Harness::link(const Words &objects) const {
+  Words arguments = objects;
+  arguments.insert(arguments.end(), {"-o", program.string()});
+  if (!isBare()) {
+    toolchain.run(folder.path(), arguments);
+    return;
+  }
+  const Emulator &emulator = *library.target().emulator;
+  arguments.insert(arguments.begin(),
+                   {findProgram(emulator.linkers), "-T", (folder / "harness-layout.ld").string()});
+  llvm::append_range(arguments, emulator.linkerFlags);
+  std::string support = toolchain.supportArchive();
+  if (!support.empty())
+    arguments.push_back(support);
+  runProgram(arguments, support.empty()
+                            ? "linking failed; any missing support routines come with " +
+                                  library.target().cross->vendorProgram
+                            : "linking failed");
+}
+
+std::string Harness::execute(llvm::ArrayRef<Sample> samples, const Words &options) const {
   Progress progress("running");
   std::string inputs;
   for (const Sample &sample : samples)
     for (const Tensor &tensor : sample)
       inputs += tensor.bytes();
-  Path in = folder / "harness-inputs", out = folder / "harness-results";
-  writeFile(in, inputs);
-  runProgram({(folder / "harness-program").string(), mode, in.string(), out.string()},
-             "the compiled model failed");
-  return readFile(out);
+  writeFile(folder / inputFile, inputs);
+  Words command = isBare() ? library.target().emulator->command : Words();
+  command.push_back(program.string());
+  command.front() = findProgram({command.front()});
+  command.insert(command.begin() + 1, options.begin(), options.end());
+  return runProgram(command, "the compiled model failed");
+}
+
+std::vector<Harness::Record> Harness::readRecords(size_t count) const {
+  auto layers = llvm::to_vector(library.function().getOps<graph::LayerOp>());
+  auto file = readFile(folder / resultFile);
+  llvm::StringRef rest = file->getBuffer();
+  auto take = [&](int64_t bytes) {
+    if (bytes < 0 || std::ssize(rest) < bytes)
+      fail("the compiled model stopped early");
+    return std::exchange(rest, rest.drop_front(bytes)).take_front(bytes);
+  };
+  auto takeWord = [&] {
+    return static_cast<int32_t>(llvm::support::endian::read32le(take(4).data()));
+  };
+
+  std::vector<Record> records(count);
+  for (Record &record : records) {
+    std::vector<std::string> results(watchLayers ? layers.size() : 0);
+    for (int32_t layer = takeWord(); layer >= 0; layer = takeWord()) {
+      record.turns.push_back(layer);
+      results.at(layer) += take(takeWord());
+    }
+    record.stackBytes = takeWord();
+    for (auto [layer, bytes] : llvm::zip(layers, results))
+      record.tensors.push_back(Tensor::fromBytes(dtypeOf(layer), shapeOf(layer), bytes));
+    for (const Port &port : library.model.outputs)
+      record.tensors.push_back(Tensor::fromBytes(port.type, port.shape, take(port.bytes())));
+    if (!watchLayers && record.stackBytes > library.stackBytes().value_or(INT64_MAX))
+      fail("the library used {} bytes of stack, and its report says {}", record.stackBytes,
+           *library.stackBytes());
+  }
+  return records;
 }
 
 std::vector<Sample> Harness::run(llvm::ArrayRef<Sample> samples) const {
-  mlir::func::FuncOp function = library.model.function();
-  llvm::SmallVector<mlir::Value> values;
-  if (watchLayers)
-    llvm::append_range(values, function.getOps<graph::LayerOp>());
-  llvm::append_range(values, function.front().getTerminator()->getOperands());
-
-  auto file = execute("run", samples);
-  llvm::StringRef bytes = file->getBuffer();
-  std::vector<Sample> results(samples.size());
-  for (Sample &result : results)
-    for (mlir::Value value : values) {
-      if (std::ssize(bytes) < bytesOf(value))
-        fail("the compiled model stopped early");
-      result.push_back(
-          Tensor::fromBytes(dtypeOf(value), shapeOf(value), bytes.take_front(bytesOf(value))));
-      bytes = bytes.drop_front(bytesOf(value));
-    }
+  execute(samples, {});
+  std::vector<Sample> results;
+  for (Record &record : readRecords(samples.size()))
+    results.push_back(std::move(record.tensors));
   return results;
 }
 
-std::vector<double> Harness::time(const Sample &sample) const {
-  auto file = execute("time", sample);
+Cost Harness::countInstructions(const Sample &sample) const {
+  Words options;
+  if (isBare()) {
+    std::string source = (folder / "harness-count.c").string(),
+                plugin = (folder / "harness-count.so").string();
+    writeFile(source, runtimeStub("harness/count.c"));
+    toolchainToRun(*findTarget("c"), {}).run(folder.path(), {"-shared", source, "-o", plugin});
+    auto [trap, bytes] = findFunction(program, "harness_trap");
+    options = {"-plugin", fmt::format("{},mark={},skip={},bytes={}", plugin,
+                                      findFunction(program, "harness_mark").first, trap, bytes)};
+  }
+  // Counts come in pairs, around each stretch of the model's own code.
+  std::vector<double> marks = parseNumbers(execute(sample, options));
+  Record record = readRecords(1).front();
+  if (marks.size() != 2 * (record.turns.size() + 1))
+    fail("{} does not count its instructions here", library.target().name);
+  Cost cost{.layers = std::vector<double>(watchLayers ? library.layers.size() : 0),
+            .stackBytes = record.stackBytes};
+  for (size_t i = 0; i < marks.size() / 2; ++i) {
+    cost.whole += marks[2 * i + 1] - marks[2 * i];
+    if (i < record.turns.size())
+      cost.layers[record.turns[i]] += marks[2 * i + 1] - marks[2 * i];
+  }
+  return cost;
+}
+
+Cost Harness::measure(const Sample &sample) const {
+  if (isBare() || toolchain.isEmulating())
+    return countInstructions(sample);
+  execute(sample, {"time"});
+  auto file = readFile(folder / resultFile);
   std::vector<double> seconds(file->getBufferSize() / sizeof(double));
   std::memcpy(seconds.data(), file->getBufferStart(), seconds.size() * sizeof(double));
-  return seconds;
+  return {seconds.at(0), {seconds.begin() + 1, seconds.end()}};
 }
 
 } // namespace qc

@@ -4,28 +4,54 @@
 
 namespace qc {
 
-/// The toolchain that builds something this machine can run: on C models of the target's
-/// instructions if the CPU lacks them.
+/// The toolchain that builds something this machine can run: natively, under QEMU, or else on C
+/// models of the target's instructions.
 Toolchain toolchainToRun(const Target &target, ToolchainOptions options);
 
-/// A library linked into a program that feeds it.
+/// Whether the programs of the target's emulator are installed.
+bool hasEmulator(const Target &target);
+
+/// What one inference costs.
+struct Cost {
+  /// Seconds on this machine; otherwise instructions, or modelled vector instructions.
+  double whole = 0;
+  /// Empty unless layers are watched.
+  std::vector<double> layers = {};
+  /// 0 where it is not measured.
+  int64_t stackBytes = 0;
+};
+
+/// A compiled library, linked into a program that feeds it.
 class Harness {
 public:
-  /// With `watchLayers`, the library is compiled with its layer hook on.
+  /// With `watchLayers`, the library is compiled again with its layer hook on.
   Harness(const Library &library, const Toolchain &toolchain, bool watchLayers);
 
   /// For each sample: every layer's result if they are watched, then the model's outputs.
   std::vector<Sample> run(llvm::ArrayRef<Sample> samples) const;
-  /// Seconds for one inference, then for each layer if they are watched.
-  std::vector<double> time(const Sample &sample) const;
+  Cost measure(const Sample &sample) const;
 
 private:
-  std::unique_ptr<llvm::MemoryBuffer> execute(const std::string &mode,
-                                              llvm::ArrayRef<Sample> samples) const;
+  /// What the program wrote for one sample.
+  struct Record {
+    Sample tensors;
+    /// The layer of each call of the hook.
+    Shape turns;
+    int64_t stackBytes = 0;
+  };
+
+  bool isBare() const { return !toolchain.isEmulating() && library.target().emulator; }
+  void link(const Words &objects) const;
+  /// Gives what the program printed.
+  std::string execute(llvm::ArrayRef<Sample> samples, const Words &options) const;
+  std::vector<Record> readRecords(size_t count) const;
+  Cost countInstructions(const Sample &sample) const;
 
   const Library &library;
+  const Toolchain &toolchain;
   bool watchLayers;
   TemporaryFolder folder;
+  Path program = folder / "harness-program";
 };
 
 } // namespace qc

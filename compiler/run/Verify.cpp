@@ -13,14 +13,6 @@ using namespace mlir;
 namespace qc {
 namespace {
 
-double largestFinite(const Tensor &tensor) {
-  double largest = 0;
-  for (int64_t i = 0, count = tensor.size(); i < count; ++i)
-    if (double value = tensor[i]; std::isfinite(value))
-      largest = std::max(largest, std::abs(value));
-  return largest;
-}
-
 /// What inexact arithmetic may cost: one step, or a share of the largest float involved.
 double toleranceFor(const Tensor &expected, double largestInput = 0) {
   if (!facts(expected.type()).isFloat())
@@ -48,14 +40,6 @@ int64_t compare(const Tensor &found, const Tensor &expected, double tolerance,
   return differing;
 }
 
-bool isInexact(graph::LayerOp layer) {
-  return llvm::any_of(*layer.getBody(), [](Operation &op) {
-    auto reduce = dyn_cast<graph::ReduceOp>(op);
-    return isa<graph::UnaryOp, graph::SoftmaxOp>(op) ||
-           (reduce && isFloat(reduce) && reduce.getKind() == graph::Reduction::Sum);
-  });
-}
-
 std::string countOf(size_t count, StringRef noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
@@ -63,7 +47,7 @@ std::string countOf(size_t count, StringRef noun) {
 } // namespace
 
 std::string foldAndVerify(Model &model, ArrayRef<Sample> samples) {
-  const Target &anyTarget = allTargets().front();
+  Settings anyTarget;
   OwningOpRef<ModuleOp> imported = model.module->clone();
   runPhases(*model.module, Phase::Import, Phase::Simplify, anyTarget);
   // An op that replaces a quantize takes its location, which here points back to the original.
@@ -72,6 +56,9 @@ std::string foldAndVerify(Model &model, ArrayRef<Sample> samples) {
   for (auto quantize : model.function().getOps<graph::QuantizeOp>())
     quantize->setLoc(OpaqueLoc::get(copies.lookup(quantize.getOperation()), quantize.getLoc()));
   runPhases(*model.module, Phase::Simplify, Phase::Fold, anyTarget);
+
+  OwningOpRef<ModuleOp> fused = model.module->clone();
+  runPhases(*fused, Phase::Fold, Phase::Fuse, anyTarget);
 
   Progress progress("checking the folded graph");
   int64_t values = 0, moved = 0;
@@ -106,6 +93,7 @@ std::string foldAndVerify(Model &model, ArrayRef<Sample> samples) {
           result = folded.at(op);
         });
     compareOutputs(outputs, expected, "folding", false);
+    compareOutputs(interpret(graph::modelFunction(*fused), sample), outputs, "fusing", true);
   }
 
   model.function().walk([](Operation *op) {
@@ -123,7 +111,7 @@ std::string foldAndVerify(Model &model, ArrayRef<Sample> samples) {
 std::string verifyLibrary(const Library &library, const Toolchain &toolchain,
                           ArrayRef<Sample> samples) {
   std::vector<Sample> results = Harness(library, toolchain, /*watchLayers=*/true).run(samples);
-  func::FuncOp function = library.model.function();
+  func::FuncOp function = library.function();
   Progress progress("checking the layers");
   for (auto [index, sample, found] : llvm::enumerate(samples, results)) {
     progress.update(index, samples.size());
@@ -137,8 +125,8 @@ std::string verifyLibrary(const Library &library, const Toolchain &toolchain,
     Sample outputs = interpret(function, sample, [&](Operation *op, Tensor &result) {
       if (auto layer = dyn_cast<graph::LayerOp>(op)) {
         double largestInput = magnitudes.lookup(layer.getBody()->front().getOperand(0));
-        compare(found[next], result, isInexact(layer) ? toleranceFor(result, largestInput) : 0,
-                [&] {
+        compare(found[next], result,
+                graph::isInexact(layer) ? toleranceFor(result, largestInput) : 0, [&] {
                   return fmt::format("layer {} \"{}\" ({}) on sample {}", next, graph::nodeName(op),
                                      graph::layerSummary(layer), index);
                 });
@@ -151,8 +139,8 @@ std::string verifyLibrary(const Library &library, const Toolchain &toolchain,
               [&] { return fmt::format("output \"{}\" on sample {}", port.name, index); });
   }
 
-  size_t inexact = llvm::count_if(function.getOps<graph::LayerOp>(), isInexact);
-  return fmt::format("{}: {} equal to the interpreter{} on {}\n", library.target.name,
+  size_t inexact = llvm::count_if(function.getOps<graph::LayerOp>(), graph::isInexact);
+  return fmt::format("{}: {} equal to the interpreter{} on {}\n", library.target().name,
                      countOf(library.layers.size() - inexact, "layer"),
                      inexact ? fmt::format(", and {} in float within tolerance,", inexact) : "",
                      countOf(samples.size(), "sample"));

@@ -107,6 +107,14 @@ Value skipReshapes(Value value) {
   return value;
 }
 
+bool isInexact(LayerOp layer) {
+  return llvm::any_of(*layer.getBody(), [](Operation &op) {
+    auto reduce = dyn_cast<ReduceOp>(op);
+    return isa<UnaryOp, SoftmaxOp>(op) ||
+           (reduce && isFloat(reduce) && reduce.getKind() == Reduction::Sum);
+  });
+}
+
 double largestSum(Operation *op) {
   if (!isa<ConvOp, PoolOp, ReduceOp>(op) || isFloat(op->getResult(0)))
     return 0;

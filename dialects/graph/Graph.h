@@ -40,6 +40,9 @@ namespace qc::graph {
 constexpr llvm::StringLiteral nameAttribute = "graph.name";
 constexpr llvm::StringLiteral scaleAttribute = "graph.scale";
 constexpr llvm::StringLiteral zeroPointAttribute = "graph.zero_point";
+/// On the model function, once scheduled: the estimated peak in bytes, and the range of layers
+/// during which it comes.
+constexpr llvm::StringLiteral peakAttribute = "graph.peak";
 /// On an op that computes in float: the reason, for the user.
 constexpr llvm::StringLiteral whyFloatAttribute = "graph.why_float";
 
@@ -74,6 +77,8 @@ mlir::Value skipReshapes(mlir::Value value);
 inline bool areAdjacent(llvm::ArrayRef<int64_t> axes) {
   return axes.empty() || axes.back() - axes.front() < std::ssize(axes);
 }
+/// Whether targets may differ in the last bits of a float inside the layer.
+bool isInexact(LayerOp layer);
 /// A bound on the magnitude of every partial sum of an integer conv with constant weights, a pool
 /// or a reduce. 0 for an op that sums no integers.
 double largestSum(mlir::Operation *op);

@@ -328,8 +328,15 @@ def Graph_LayerOp : Op<Graph_Dialect, "layer", [RecursiveMemoryEffects, SingleBl
     Only the yielded value reaches memory. An op that is not elementwise is the layer's anchor, and
     the ops after it are its epilogue.
 
+    Neighbouring layers may form a stream, in which they take turns to compute a row. The first has
+    the `steps`, each of which names the member whose turn it is. A member with `kept_rows` is read
+    only within its stream, and stores just its latest rows, in a ring.
+
     - C1: the layer yields its last op, and only its first op may be an anchor.
+    - C2: a layer that is `streamed` can run by rows, and only such a one has steps or a ring.
   }];
+  let arguments = (ins UnitAttr:$streamed, OptionalAttr<DenseI32ArrayAttr>:$steps,
+                       ZeroByDefault:$kept_rows);
   let results = (outs Graph_Numbers:$result);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "attr-dict-with-keyword `:` type($result) $region";

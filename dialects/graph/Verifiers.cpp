@@ -2,6 +2,7 @@
 // so they speak of the model and not of the IR.
 
 #include "dialects/graph/Graph.h"
+#include "dialects/graph/Rows.h"
 #include "support/Error.h"
 
 #include <mlir/Dialect/Utils/IndexingUtils.h>
@@ -312,6 +313,9 @@ LogicalResult LayerOp::verifyRegions() {
   for (Operation &op : llvm::drop_begin(getBody()->without_terminator()))
     if (!isElementwise(&op))
       return refuse(&op, "only the first op of a layer may be other than elementwise");
+  // layer C2
+  if (getStreamed() ? !rowsOf(*this) || getKeptRows() < 0 : getSteps() || getKeptRows() != 0)
+    return refuse(*this, "this layer cannot run by rows as its attributes say");
   return success();
 }
 

@@ -78,7 +78,28 @@ LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
   expected.append(2, IndexType::get(getContext()));
   if (!function || getPointers().empty() || function.getArgumentTypes() != ArrayRef(expected))
     return emitOpError("needs a kernel that takes its output, its other pointers and a range");
+  // launch C2
+  if (!getRows().empty() && getRows().size() != 3 * getPointers().size())
+    return emitOpError("needs a start, a step and a length for each pointer");
   return success();
+}
+
+LogicalResult StreamOp::verify() {
+  // stream C1
+  int64_t steps = 0;
+  for (auto [index, op] : llvm::enumerate(*getBody())) {
+    auto launch = dyn_cast<LaunchOp>(op);
+    if (!launch || llvm::count(getSteps(), static_cast<int32_t>(index)) != launch.getWork())
+      return emitOpError("needs launches only, and a step for each of their items");
+    steps += launch.getWork();
+  }
+  return steps == std::ssize(getSteps()) ? success() : emitOpError("has a step for no launch");
+}
+
+SmallVector<LaunchOp> launchesOf(func::FuncOp model) {
+  SmallVector<LaunchOp> launches;
+  model.walk([&](LaunchOp launch) { launches.push_back(launch); });
+  return launches;
 }
 
 // load C1, broadcast C1, store C1
@@ -102,11 +123,9 @@ LogicalResult StageOp::verify() {
   return success();
 }
 
-LogicalResult DotOp::verify() {
-  // dot C1
-  if (shapeOf(getInputs()) != shapeOf(getWeights()) || shapeOf(getInputs())[0] != sizeOf(getSum()))
-    return emitOpError("needs as many inputs as weights for each lane of the sum");
-  return success();
+LogicalResult DotRunOp::verify() {
+  // dot_run C1
+  return getCount() > 0 ? success() : emitOpError("needs at least one dot");
 }
 
 LogicalResult MulHighOp::verify() {

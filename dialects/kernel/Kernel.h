@@ -3,6 +3,7 @@
 #include "dialects/Types.h"
 
 #include <mlir/Bytecode/BytecodeOpInterface.h>
+#include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/IR/Dialect.h>
 #include <mlir/IR/OpDefinition.h>
 #include <mlir/IR/OpImplementation.h>
@@ -22,8 +23,12 @@ namespace qc::kernel {
 
 /// On the model function, once memory is planned.
 constexpr llvm::StringLiteral arenaBytesAttribute = "kernel.arena_bytes";
+constexpr llvm::StringLiteral slowArenaBytesAttribute = "kernel.slow_arena_bytes";
 /// On a pointer argument that its function writes through.
 constexpr llvm::StringLiteral writtenAttribute = "kernel.written";
+
+/// In the order of the layers, streams included.
+llvm::SmallVector<LaunchOp> launchesOf(mlir::func::FuncOp model);
 
 PointerType pointerTo(mlir::MLIRContext *context, DType type);
 DType pointeeOf(mlir::Value pointer);

@@ -24,11 +24,18 @@ def Kernel_PointerType : TypeDef<Kernel_Dialect, "Pointer"> {
   let genVerifyDecl = 1;
 }
 
+class Kernel_OpaqueType<string name, string typeMnemonic, string text> : TypeDef<Kernel_Dialect, name> {
+  let mnemonic = typeMnemonic;
+  let summary = text;
+}
+// The target's dot tile gives these their shapes.
+def Kernel_InputsType : Kernel_OpaqueType<"Inputs", "inputs", "the inputs of one dot">;
+def Kernel_WeightsType : Kernel_OpaqueType<"Weights", "weights", "the weights of one dot">;
+def Kernel_SumsType : Kernel_OpaqueType<"Sums", "sums", "sums that are still in accumulators">;
+
 def Kernel_Words : FixedVectorOfRankAndType<[1], [I32]>;
 def Kernel_Floats : FixedVectorOfRankAndType<[1], [F32]>;
 def Kernel_Vector : FixedVectorOfRankAndType<[1], [I32, F32]>;
-// For each lane, the factors that one dot instruction multiplies and sums.
-def Kernel_Factors : FixedVectorOfRankAndType<[2], [I8, UI8, I16]>;
 
 class Kernel_Op<string mnemonic, list<Trait> traits = []> : Op<Kernel_Dialect, mnemonic, traits> {
   let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
@@ -46,13 +53,16 @@ defvar ReadsAndWrites = MemoryEffects<[MemRead, MemWrite]>;
 //===--- The model function ---===//
 
 def Kernel_BufferOp : Kernel_Op<"buffer", [MemoryEffects<[MemAlloc]>]> {
-  let summary = "A part of the arena, live from its first launch to its last";
+  let summary = "A part of an arena";
   let description = [{
-    `plan-memory` chooses the offset.
+    `plan-memory` chooses the offset, and whether it is in the `slow` arena. A `kept` buffer holds
+    its contents from one work item to the next, so a write does not end their life. A buffer with
+    an `input` number holds that input of the model when the model starts.
 
     - C1: the size is positive, and the offset is not negative.
   }];
-  let arguments = (ins IntAttr:$bytes, OptionalAttr<IntAttr>:$offset);
+  let arguments = (ins IntAttr:$bytes, OptionalAttr<IntAttr>:$offset, UnitAttr:$slow, UnitAttr:$kept,
+                       OptionalAttr<IntAttr>:$input);
   let results = (outs Kernel_PointerType:$result);
   let assemblyFormat = "$bytes (`at` $offset^)? attr-dict `:` qualified(type($result))";
   let hasVerifier = 1;
@@ -78,11 +88,30 @@ def Kernel_LaunchOp : Kernel_Op<"launch", [DeclareOpInterfaceMethods<SymbolUserO
     others, then the range of items to do. `summary` and `method` tell a person what it computes
     and how.
 
+        In a stream, `rows` holds three numbers for each pointer: item `i` touches `length` bytes from
+    `start + i * step` on. Item `i` writes the `output_bytes` at row `i % output_rows` of the output;
+    with no `output_rows`, the last item writes all of it. Elsewhere every byte may be touched.
+
     - C1: the kernel exists and takes these operands and two indices.
+    - C2: `rows` is empty or covers every pointer.
   }];
   let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<Kernel_PointerType>:$pointers,
-                       IntAttr:$work, IntAttr:$output_bytes, StrAttr:$summary, StrAttr:$method);
+                       IntAttr:$work, IntAttr:$output_bytes, StrAttr:$summary, StrAttr:$method,
+                       DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$rows, ZeroByDefault:$output_rows);
   let assemblyFormat = "$kernel `(` $pointers `)` attr-dict `:` qualified(type($pointers))";
+}
+
+def Kernel_StreamOp : Kernel_Op<"stream", [NoTerminator, SingleBlock]> {
+  let summary = "Runs launches an item at a time, in turns";
+  let description = [{
+    Each step names the launch that does its next item.
+
+    - C1: the region holds launches only, and each has as many steps as items.
+  }];
+  let arguments = (ins DenseI32ArrayAttr:$steps);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$steps attr-dict-with-keyword $region";
+  let hasVerifier = 1;
 }
 
 //===--- Memory ---===//
@@ -160,33 +189,60 @@ def Kernel_StageOp : Kernel_Op<"stage", [ReadsAndWrites]> {
 //===--- The dot tile ---===//
 
 def Kernel_LoadWeightsOp : Kernel_Op<"load_weights", [Reads]> {
-  let summary = "Reads packed `i8` weights for every lane";
+  let summary = "Reads packed weights for every lane";
   let arguments = (ins Kernel_PointerType:$from);
-  let results = (outs Kernel_Factors:$result);
+  let results = (outs Kernel_WeightsType:$result);
+}
+
+def Kernel_WidenWeightsOp : Kernel_Op<"widen_weights", [ReadsAndWrites]> {
+  let summary = "Converts `count` packed weights to the `i16` that a dot reads from memory";
+  let arguments = (ins Kernel_PointerType:$to, Index:$count, Kernel_PointerType:$from);
 }
 
 def Kernel_LoadInputsOp : Kernel_Op<"load_inputs", [Reads]> {
   let summary = "Reads staged inputs for every lane";
   let arguments = (ins Kernel_PointerType:$from);
-  let results = (outs Kernel_Factors:$result);
+  let results = (outs Kernel_InputsType:$result);
 }
 
 def Kernel_BroadcastInputsOp : Kernel_Op<"broadcast_inputs", [Reads]> {
   let summary = "Reads one lane's staged inputs into every lane";
   let arguments = (ins Kernel_PointerType:$from);
-  let results = (outs Kernel_Factors:$result);
+  let results = (outs Kernel_InputsType:$result);
 }
 
 def Kernel_DotOp : Kernel_Op<"dot", [Pure, AllTypesMatch<["sum", "result"]>]> {
   let summary = "Adds to each lane the exact sum of its inputs times its weights";
   let description = [{
     The sum must not overflow.
-
-    - C1: the inputs and weights have one shape, with a row for each lane of the sum.
   }];
-  let arguments = (ins Kernel_Words:$sum, Kernel_Factors:$inputs, Kernel_Factors:$weights);
-  let results = (outs Kernel_Words:$result);
+  let arguments = (ins AnyTypeOf<[Kernel_Words, Kernel_SumsType]>:$sum, Kernel_InputsType:$inputs,
+                       Kernel_WeightsType:$weights);
+  let results = (outs AnyTypeOf<[Kernel_Words, Kernel_SumsType]>:$result);
+}
+
+// A core may have a single accumulator, so the next three keep their order.
+
+def Kernel_ZeroSumsOp : Kernel_Op<"zero_sums", [Writes]> {
+  let summary = "Clears accumulators";
+  let results = (outs Kernel_SumsType:$result);
+}
+
+def Kernel_DotRunOp : Kernel_Op<"dot_run", [ReadsAndWrites]> {
+  let summary = "`count` dots on neighbouring inputs, which every lane shares, and weights";
+  let description = [{
+    - C1: `count` is positive.
+  }];
+  let arguments = (ins Kernel_SumsType:$sum, Kernel_PointerType:$inputs,
+                       Kernel_PointerType:$weights, IntAttr:$count);
+  let results = (outs Kernel_SumsType:$result);
   let hasVerifier = 1;
+}
+
+def Kernel_FinishSumsOp : Kernel_Op<"finish_sums", [Writes]> {
+  let summary = "Moves accumulators into an ordinary vector";
+  let arguments = (ins Kernel_SumsType:$sum);
+  let results = (outs Kernel_Words:$result);
 }
 
 //===--- Arithmetic ---===//
@@ -199,6 +255,12 @@ def Kernel_MulHighOp : Kernel_LaneOp<"mul_high"> {
   let arguments = (ins Kernel_Words:$lhs, Kernel_Words:$rhs, IntAttr:$shift);
   let results = (outs Kernel_Words:$result);
   let hasVerifier = 1;
+}
+
+def Kernel_RoundingShiftOp : Kernel_LaneOp<"rounding_shift"> {
+  let summary = "`value * 2^exponent` with ties rounded up, for an exponent of -31 to 0";
+  let arguments = (ins Kernel_Words:$value, Kernel_Words:$exponent);
+  let results = (outs Kernel_Words:$result);
 }
 
 def Kernel_MaxOp : Kernel_LaneOp<"max"> {

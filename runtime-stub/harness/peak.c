@@ -4,12 +4,18 @@
 #include <stdio.h>
 #include <time.h>
 
+#ifndef QC_LANES
+typedef qc_i32 qc_inputs;
+#define qc_load_inputs(from) *(from)
+#define qc_dot(sum, inputs, weights) ((sum) + (inputs) * (weights))
+#endif
+
 enum { STEPS = 64, STEP = 64, REPEATS = 2000, DOTS = 12 };
 PEAK_INPUT peak_inputs[(STEPS + 8) * STEP] __attribute__((aligned(64)));
 volatile qc_i32 peak_sink;
 
 #define PEAK_ROW(row, a, b)                                                                        \
-  const qc_factors in##row = qc_load_inputs(at + (2 + (row)) * STEP);                              \
+  const qc_inputs in##row = qc_load_inputs(at + (2 + (row)) * STEP);                               \
   a = qc_dot(a, in##row, w0);                                                                      \
   b = qc_dot(b, in##row, w1)
 
@@ -17,7 +23,7 @@ QC_KERNEL void peak_pass(void) {
   qc_i32 a = peak_sink, b = a, c = a, d = a, e = a, f = a, g = a, h = a, i = a, j = a, k = a, l = a;
   for (int step = 0; step < STEPS * REPEATS; ++step) {
     const PEAK_INPUT *at = peak_inputs + step % STEPS * STEP;
-    const qc_factors w0 = qc_load_inputs(at), w1 = qc_load_inputs(at + STEP);
+    const qc_inputs w0 = qc_load_inputs(at), w1 = qc_load_inputs(at + STEP);
     PEAK_ROW(0, a, b);
     PEAK_ROW(1, c, d);
     PEAK_ROW(2, e, f);

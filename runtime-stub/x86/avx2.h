@@ -11,7 +11,8 @@
 typedef int32_t qc_i32 __attribute__((vector_size(32)));
 typedef uint32_t qc_u32 __attribute__((vector_size(32)));
 typedef float qc_f32 __attribute__((vector_size(32)));
-typedef __m256i qc_factors;
+typedef __m256i qc_inputs;
+typedef __m256i qc_weights;
 
 /* Hides a value from the optimiser, so that it is never fused into a multiply-add. */
 QC_INLINE qc_f32 qc_opaque(qc_f32 x) {
@@ -118,21 +119,21 @@ QC_INLINE qc_i32 qc_lookup_i32(const int32_t *table, qc_i32 index) {
 QC_DEFINE_STAGING(i8, int8_t, _mm256_cvtepi8_epi16)
 QC_DEFINE_STAGING(u8, uint8_t, _mm256_cvtepu8_epi16)
 
-QC_INLINE qc_factors qc_load_weights(const int8_t *from) {
+QC_INLINE qc_weights qc_load_weights(const int8_t *from) {
   return _mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)from));
 }
 
-QC_INLINE qc_factors qc_load_inputs(const int16_t *from) {
-  return (qc_factors)qc_load_bytes(from, 32);
+QC_INLINE qc_inputs qc_load_inputs(const int16_t *from) {
+  return (qc_inputs)qc_load_bytes(from, 32);
 }
 
-QC_INLINE qc_factors qc_broadcast_inputs(const int16_t *from) {
+QC_INLINE qc_inputs qc_broadcast_inputs(const int16_t *from) {
   int32_t word;
   qc_copy_bytes(&word, from, 4);
   return _mm256_set1_epi32(word);
 }
 
-QC_INLINE qc_i32 qc_dot(qc_i32 sum, qc_factors inputs, qc_factors weights) {
+QC_INLINE qc_i32 qc_dot(qc_i32 sum, qc_inputs inputs, qc_weights weights) {
   sum = (qc_i32)_mm256_add_epi32((__m256i)sum, _mm256_madd_epi16(inputs, weights));
   /* Keeps the adds in order; regrouped, their products would spill. */
   __asm__("" : "+x"(sum));

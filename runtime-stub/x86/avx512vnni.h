@@ -12,7 +12,8 @@
 typedef int32_t qc_i32 __attribute__((vector_size(64)));
 typedef uint32_t qc_u32 __attribute__((vector_size(64)));
 typedef float qc_f32 __attribute__((vector_size(64)));
-typedef __m512i qc_factors;
+typedef __m512i qc_inputs;
+typedef __m512i qc_weights;
 
 /* Hides a value from the optimiser, so that it is never fused into a multiply-add. */
 QC_INLINE qc_f32 qc_opaque(qc_f32 x) {
@@ -169,15 +170,15 @@ QC_INLINE void qc_interleave_block(uint8_t *to, ptrdiff_t count, const char *con
 QC_DEFINE_INTERLEAVE(i8, int8_t, (int32_t)0x80808080u)
 QC_DEFINE_INTERLEAVE(u8, uint8_t, 0)
 
-QC_INLINE qc_factors qc_load_weights(const int8_t *from) { return _mm512_loadu_si512(from); }
-QC_INLINE qc_factors qc_load_inputs(const uint8_t *from) { return _mm512_loadu_si512(from); }
+QC_INLINE qc_weights qc_load_weights(const int8_t *from) { return _mm512_loadu_si512(from); }
+QC_INLINE qc_inputs qc_load_inputs(const uint8_t *from) { return _mm512_loadu_si512(from); }
 
-QC_INLINE qc_factors qc_broadcast_inputs(const uint8_t *from) {
+QC_INLINE qc_inputs qc_broadcast_inputs(const uint8_t *from) {
   int32_t word;
   qc_copy_bytes(&word, from, 4);
   return _mm512_set1_epi32(word);
 }
 
-QC_INLINE qc_i32 qc_dot(qc_i32 sum, qc_factors inputs, qc_factors weights) {
+QC_INLINE qc_i32 qc_dot(qc_i32 sum, qc_inputs inputs, qc_weights weights) {
   return (qc_i32)_mm512_dpbusd_epi32((__m512i)sum, inputs, weights);
 }

@@ -3,6 +3,7 @@
 #include "compiler/data/Outputs.h"
 #include "compiler/import/Import.h"
 #include "compiler/interpreter/Interpreter.h"
+#include "compiler/package/Folder.h"
 #include "compiler/package/Report.h"
 #include "compiler/run/Bench.h"
 #include "compiler/run/Verify.h"
@@ -16,28 +17,31 @@ namespace {
 /// A model on its way through the phases.
 class Session {
 public:
-  explicit Session(const Options &options)
-      : options(options), name(libraryName(options.name, options.model)),
-        target(findTarget(isReference() ? "c" : options.target)) {
+  explicit Session(const Options &options) : options(options), settings(options.settings) {
+    settings.name = libraryName(settings.name, options.model);
+    std::optional<Target> target = findTarget(isReference() ? "c" : options.target, settings.goal);
     if (!target)
       throw UsageError(fmt::format(
           "there is no target \"{}\"; choose from host, {}, {}", options.target,
           referenceTarget.data(),
           fmt::join(llvm::map_to_vector(allTargets(), [](const Target &t) { return t.name; }),
                     ", ")));
+    settings.target = *target;
     mlir::DialectRegistry registry;
     registerDialects(registry);
     context.appendDialectRegistry(registry);
     context.loadAllAvailableDialects();
     Progress progress("reading the model");
     model = importModel(context, options.model);
+    if (options.quantizedIo)
+      passIntegers();
   }
 
   bool isReference() const { return options.target == referenceTarget; }
 
   void advanceTo(Phase last) {
     Progress progress("optimising");
-    withContext(options.model, [&] { runPhases(*model.module, phase, last, *target); });
+    withContext(options.model, [&] { runPhases(*model.module, phase, last, settings); });
     phase = last;
   }
 
@@ -46,22 +50,22 @@ public:
     return qc::foldAndVerify(model, samples);
   }
 
-  Library generate() {
-    if (isReference())
-      throw UsageError("the reference target is the interpreter: it can only run and verify");
+  Library build(const Toolchain *toolchain) {
     advanceTo(Phase::Fuse);
-    return withContext(options.model, [&] { return generateLibrary(model, *target, name); });
+    return withContext(options.model, [&] { return buildLibrary(model, settings, toolchain); });
   }
 
   /// With its archive, where there is a C compiler.
   Library build() {
-    Library library = generate();
-    if (std::optional<Toolchain> toolchain = Toolchain::find(*target, options.toolchain))
-      toolchain->compile(library);
-    return library;
+    requireLibrary();
+    std::optional<Toolchain> toolchain = Toolchain::find(settings.target, options.toolchain);
+    return build(toolchain ? &*toolchain : nullptr);
   }
 
-  Toolchain toolchain() const { return toolchainToRun(*target, options.toolchain); }
+  Toolchain toolchain() const {
+    requireLibrary();
+    return toolchainToRun(settings.target, options.toolchain);
+  }
 
   std::vector<Sample> samplesOrRandom(int count) const {
     return options.inputs.files.empty() ? randomSamples(model, count)
@@ -71,9 +75,24 @@ public:
   const Model &getModel() const { return model; }
 
 private:
+  void requireLibrary() const {
+    if (isReference())
+      throw UsageError("the reference target is the interpreter: it can only run and verify");
+  }
+
+  /// The result stands in for the imported graph, so `phase` stays.
+  void passIntegers() {
+    runPhases(*model.module, Phase::Import, Phase::Simplify, settings);
+    dropFloatEdges(*model.module);
+    readPorts(model);
+    for (const Port &port : llvm::concat<Port>(model.inputs, model.outputs))
+      if (facts(port.type).isFloat())
+        llvm::errs() << fmt::format(
+            "qcompile: note: \"{}\" stays float32: the model computes on it in float\n", port.name);
+  }
+
   const Options &options;
-  std::string name;
-  const Target *target;
+  Settings settings;
   mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
   Model model;
   Phase phase = Phase::Import;
@@ -102,19 +121,26 @@ std::string compileCommand(const Options &options) {
     return text + "\n";
   }
   Library library = session.build();
-  Path folder = options.output.empty() ? library.name : options.output;
+  Path folder = options.output.empty() ? library.name() : options.output;
   writeLibrary(library, folder);
   if (!library.compilation)
     return fmt::format("wrote the sources to {}, but no archive: {}\n", folder.string(),
-                       Toolchain::howToGetOne.data());
+                       Toolchain::howToGetOne(library.target()));
   return fmt::format("wrote {} for {}\n{}\n", (folder / library.archiveName()).string(),
-                     library.target.name, describeSizes(library));
+                     library.target().name, describeSizes(library));
 }
 
 std::string runCommand(const Options &options) {
   Session session(options);
   const Model &model = session.getModel();
   Inputs inputs = readInputs(model, options.inputs);
+  std::error_code missing;
+  auto isOutput = [&](const std::string &path) {
+    return std::filesystem::equivalent(path, options.output, missing);
+  };
+  if (isOutput(options.model) || isOutput(options.labels) ||
+      llvm::any_of(options.inputs.files, isOutput))
+    throw UsageError("--output would replace " + options.output + ", which this command reads");
   std::vector<std::string> labels;
   if (!options.labels.empty())
     labels = readLabels(options.labels, model);
@@ -124,8 +150,9 @@ std::string runCommand(const Options &options) {
     session.advanceTo(Phase::Fold);
     results = interpretAll(model, inputs.samples);
   } else {
-    Library library = session.generate();
-    results = Harness(library, session.toolchain(), /*watchLayers=*/false).run(inputs.samples);
+    Toolchain toolchain = session.toolchain();
+    results =
+        Harness(session.build(&toolchain), toolchain, /*watchLayers=*/false).run(inputs.samples);
   }
   if (!options.output.empty())
     writeNpz(options.output, results, inputs.hasSampleAxis);
@@ -138,14 +165,15 @@ std::string verifyCommand(const Options &options) {
   std::string report = session.foldAndVerify(samples);
   if (session.isReference())
     return report;
-  Library library = session.generate();
-  return report + verifyLibrary(library, session.toolchain(), samples);
+  Toolchain toolchain = session.toolchain();
+  return report + verifyLibrary(session.build(&toolchain), toolchain, samples);
 }
 
 std::string benchCommand(const Options &options) {
   Session session(options);
   Sample sample = session.samplesOrRandom(1).front();
-  return bench(session.generate(), options.toolchain, sample, options.json);
+  Toolchain toolchain = session.toolchain();
+  return bench(session.build(&toolchain), toolchain, sample, options.json);
 }
 
 std::string inspectCommand(const Options &options) {
@@ -160,9 +188,14 @@ std::string targetsCommand(const Options &options) {
   table.add({referenceTarget.str(), "no", "yes", "the interpreter, which defines every result"});
   for (const Target &target : allTargets()) {
     bool builds = Toolchain::find(target, options.toolchain).has_value();
-    const char *runs = hostCanRun(target) ? "yes" : target.models.empty() ? "no" : "on C models";
-    table.add(
-        {target.name, builds ? "yes" : "sources only", builds ? runs : "no", target.description});
+    std::string runs = !builds               ? "no"
+                       : hostCanRun(target)  ? "yes"
+                       : hasEmulator(target) ? "under QEMU"
+                                             : "no";
+    if (runs == "no" && !target.models.empty() && Toolchain::find(target, {.emulate = true}))
+      runs = "on C models";
+    table.add({target.name, builds ? "yes" : "sources", runs,
+               target.description + (target.caveat.empty() ? "" : ". " + target.caveat)});
   }
   return table.str();
 }

@@ -12,7 +12,9 @@ constexpr llvm::StringLiteral referenceTarget = "reference";
 struct Options {
   std::string model;
   std::string target = "host";
-  std::string name;
+  /// But for its target, and with a name only if the user gave one.
+  Settings settings;
+  bool quantizedIo = false;
   /// The library's folder, or the .npz of `run`.
   std::string output;
   std::optional<Phase> stopAfter;

@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <llvm/Support/InitLLVM.h>
 #include <llvm/Support/PrettyStackTrace.h>
+#include <llvm/Support/Regex.h>
 
 using namespace qc;
 
@@ -14,12 +15,56 @@ constexpr int refused = 1, wrongUsage = 2;
 void addModelOptions(CLI::App &command, Options &options) {
   command.add_option("MODEL", options.model, "A .pt2, a .tflite, or qcompile's own .mlir");
   command.add_option("-t,--target", options.target, "One of `qcompile targets`; host by default");
-  command.add_option("--name", options.name,
+  command.add_option("--name", options.settings.name,
                      "Starts every symbol and file name; the model file's name by default");
   command.add_option("--cc", options.toolchain.compiler,
                      "The C compiler; clang, or else gcc, by default");
   command.add_option("--cflags", options.toolchain.flags,
                      "More flags for it, as in --cflags='-O3 -g'");
+  command.add_option("--float-abi", options.toolchain.floatAbi, "For Cortex-M; hard by default")
+      ->check(CLI::IsMember({"hard", "softfp", "soft"}));
+}
+
+void addFirmwareOptions(CLI::App &command, Options &options) {
+  Settings &settings = options.settings;
+  auto addBytes = [&](const char *name, std::optional<int64_t> &bytes, const char *description) {
+    command
+        .add_option_function<uint32_t>(
+            name, [&bytes](uint32_t value) { bytes = value; }, description)
+        ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
+        ->type_name("BYTES");
+  };
+  CLI::Validator isSection(
+      [](const std::string &name) {
+        return llvm::Regex("^[A-Za-z_.][A-Za-z0-9_.]*$").match(name)
+                   ? ""
+                   : "a section's name has letters, digits, dots and underscores";
+      },
+      "");
+  command
+      .add_option("--optimize", settings.goal,
+                  "What to have least of: time (the default), flash or RAM")
+      ->check(CLI::IsMember(Words(std::begin(goalNames), std::end(goalNames))));
+  addBytes("--ram-limit", settings.ramLimit,
+           "Take the fastest schedule within this much RAM, as in 40000 or 64K");
+  addBytes("--fast-ram", settings.fastRam,
+           "Keep the arena this small, and put the rest in a second, slow one");
+  command.add_flag("--overwrite-input", settings.overwriteInput,
+                   "Keep the inputs in the arena, which reuses their memory");
+  command
+      .add_option_function<std::string>(
+          "--io", [&](const std::string &kind) { options.quantizedIo = kind == "quantized"; },
+          "With quantized, pass the integers behind float inputs and outputs")
+      ->check(CLI::IsMember({"model", "quantized"}));
+  command
+      .add_option("--weights-section", settings.weightsSection, "The linker section of the weights")
+      ->check(isSection);
+  command
+      .add_option("--arena-section", settings.arenaSection,
+                  "The linker section in NAME_ARENA_ATTRIBUTES")
+      ->check(isSection);
+  command.add_flag("--self-test", settings.selfTest,
+                   "Add NAME_self_test, with a stored input and answer");
 }
 
 void addInputOptions(CLI::App &command, Options &options) {
@@ -66,6 +111,7 @@ int run(int argc, char **argv) {
       "  qcompile kws.tflite -o out/\n"
       "  qcompile run mv2.pt2 --input cat.png --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225");
   addModelOptions(app, options);
+  addFirmwareOptions(app, options);
   CLI::Option *folder =
       app.add_option("-o,--output", options.output, "The library's folder; its name by default");
   std::vector<std::string> phases(std::begin(phaseNames), std::end(phaseNames));
@@ -83,8 +129,10 @@ int run(int argc, char **argv) {
     CLI::App &command =
         *app.add_subcommand(name, description)->footer("")->excludes(folder)->excludes(stop);
     command.callback([&action, function] { action = function; });
-    if (function != targetsCommand)
+    if (function != targetsCommand) {
       addModelOptions(command, options);
+      addFirmwareOptions(command, options);
+    }
     return command;
   };
   CLI::App &runner = addCommand("run", "Build the library and run it on your data", runCommand);

@@ -5,25 +5,15 @@ namespace qc {
 Target portableTarget() {
   return {
       .name = "c",
-      .description = "portable C99, for any little-endian CPU",
-      .lanes = 1,
-      .vectorRegisters = 12,
-      .narrowGroup = 1,
-      .dot = {.depth = 1,
-              .inputType = DType::I8,
-              .weightType = DType::I8,
-              .cycles = 1,
-              .latency = 1,
-              .temporaries = 0},
-      .loadCycles = 1,
-      .farLoadCycles = 1,
+      .description = "any little-endian CPU, in portable C99",
+      .dot = plainDot(10),
+      .depthwiseDot = plainDot(6),
+      .floatDot = plainDot(10),
       .nearBytes = 1024,
       .farBytes = 1024,
-      .unrollLimit = 24,
-      .alignment = 16,
-      .headers = {"portable.h"},
-      .cpuFeatures = {},
-      .models = {},
+      .timeForRam = 0.05,
+      .stackMargin = 208,
+      .headers = {"scalar.h"},
   };
 }
 

@@ -1,56 +1,64 @@
 #include "codegen/targets/Target.h"
 
 namespace qc {
+namespace {
+
+/// `target`, with the facts that follow from its dot.
+Target withRelatedDots(Target target) {
+  target.dot.kind = DotTile::Kind::Vector;
+  target.dot.mostSums = target.dot.registers;
+  target.dot.cycles = target.dot.inputCycles = target.dot.weightCycles = 0.5;
+  // With few dots for each sum, a small tile lets one tile's epilogue overlap the next one's dots.
+  target.depthwiseDot = target.dot;
+  target.depthwiseDot.mostSums = target.dot.registers / 4 + 3;
+  target.floatDot = target.dot;
+  target.floatDot.kind = DotTile::Kind::Plain;
+  target.floatDot.depth = 1;
+  target.floatDot.latency = 4;
+  --target.floatDot.registers;
+  target.narrowGroup = 4;
+  target.isSuperscalar = true;
+  target.epilogueCycles = 3;
+  target.nearBytes = 16 << 10;
+  target.timeForRam = 0.002;
+  target.stackMargin = 192 + target.alignment;
+  return target;
+}
+
+} // namespace
 
 // vpmaddwd on int16, because vpmaddubsw saturates on full-range bytes.
 Target avx2Target() {
-  return {
+  return withRelatedDots({
       .name = "x86-avx2",
       .description = "x86-64 with AVX2 (Haswell, Zen and later)",
       .lanes = 8,
-      .vectorRegisters = 16,
-      .narrowGroup = 4,
-      .dot = {.depth = 2,
-              .inputType = DType::I16,
-              .weightType = DType::I16,
-              .cycles = 0.5,
-              .latency = 2,
-              .temporaries = 1},
-      .loadCycles = 0.5,
+      .dot = {.depth = 2, .inputType = DType::I16, .registers = 14, .latency = 2},
       .farLoadCycles = 1,
-      .nearBytes = 16 << 10,
+      .stageCycles = 1.0 / 24,
       .farBytes = 192 << 10,
       .unrollLimit = 72,
       .alignment = 32,
-      .headers = {"x86/avx2.h", "simd.h"},
+      .headers = {"x86/avx2.h", "x86/bytes.h", "simd.h"},
       .cpuFeatures = {"avx2"},
-      .models = {},
-  };
+  });
 }
 
 Target avx512VnniTarget() {
-  return {
+  return withRelatedDots({
       .name = "x86-avx512vnni",
       .description = "x86-64 with AVX-512 VNNI (Cascade Lake, Zen 4 and later)",
       .lanes = 16,
-      .vectorRegisters = 32,
-      .narrowGroup = 4,
-      .dot = {.depth = 4,
-              .inputType = DType::U8,
-              .weightType = DType::I8,
-              .cycles = 0.5,
-              .latency = 4,
-              .temporaries = 0},
-      .loadCycles = 0.5,
+      .dot = {.depth = 4, .inputType = DType::U8, .registers = 31, .latency = 4},
       .farLoadCycles = 2,
-      .nearBytes = 16 << 10,
+      .stageCycles = 1.0 / 48,
       .farBytes = 256 << 10,
       .unrollLimit = 96,
       .alignment = 64,
-      .headers = {"x86/avx512vnni.h", "simd.h"},
+      .headers = {"x86/avx512vnni.h", "x86/bytes.h", "simd.h"},
       .cpuFeatures = {"avx512f", "avx512bw", "avx512vl", "avx512vnni"},
-      .models = "x86/models",
-  };
+      .models = "x86/models/immintrin.h",
+  });
 }
 
 } // namespace qc

@@ -2,7 +2,6 @@
  * pseudocode of Intel's manual, and reads or writes only the bytes that the instruction would. */
 
 #pragma once
-#define QC_INSTRUCTION_MODELS
 
 #include <stdint.h>
 #include <string.h>

@@ -1,9 +1,9 @@
-/* Vectors of one lane, in plain C99. */
+/* Vectors of one lane, in plain C99. A core's own header may come first, and define QC_OWN_...
+ * for the helpers that it replaces. */
 
 typedef int32_t qc_i32;
 typedef uint32_t qc_u32;
 typedef float qc_f32;
-typedef int32_t qc_factors;
 
 /* Hides a value from the optimiser, so that it is rounded and never fused into a multiply-add. */
 QC_INLINE qc_f32 qc_opaque(qc_f32 x) {
@@ -34,9 +34,11 @@ QC_INLINE qc_i32 qc_round(qc_f32 x) {
   return x > -8388608.0f && x < 8388608.0f ? (qc_i32)(qc_opaque(x + large) - large) : (qc_i32)x;
 }
 
+#ifndef QC_OWN_MUL_HIGH
 QC_INLINE qc_i32 qc_mul_high(qc_i32 a, qc_i32 b, int shift) {
   return (qc_i32)(((int64_t)a * b + ((int64_t)1 << 30)) >> shift);
 }
+#endif
 
 QC_INLINE qc_i32 qc_leading_zeros(qc_i32 x) {
   qc_i32 zeros = 32;
@@ -56,24 +58,12 @@ QC_DEFINE_ACCESS(u16, uint16_t, qc_i32)
 QC_DEFINE_ACCESS(i32, int32_t, qc_i32)
 QC_DEFINE_ACCESS(f32, float, qc_f32)
 
-#define QC_DEFINE_NARROW(suffix, type)                                                             \
-  QC_INLINE void qc_narrow_##suffix(type *to, qc_i32 x, int count, int zero_point, int min,        \
-                                    int max) {                                                     \
-    x = qc_min_i32(qc_max_i32(x, min - zero_point), max - zero_point);                             \
-    qc_store_##suffix(to, x + zero_point, count);                                                  \
-  }
-QC_DEFINE_NARROW(i8, int8_t)
-QC_DEFINE_NARROW(u8, uint8_t)
-
-QC_INLINE void qc_stage_u8(int8_t *to, ptrdiff_t count, const uint8_t *from) {
-  for (ptrdiff_t i = 0; i < count; ++i)
-    to[i] = (int8_t)(from[i] - 128);
+#ifndef QC_OWN_CLAMP
+/* clamp(x + offset, min, max), where the sum itself may not fit. */
+QC_INLINE qc_i32 qc_clamp_sum(qc_i32 x, int offset, int min, int max) {
+  return qc_min_i32(qc_max_i32(x, min - offset), max - offset) + offset;
 }
+#endif
 
-QC_INLINE qc_factors qc_load_weights(const int8_t *from) { return *from; }
-QC_INLINE qc_factors qc_load_inputs(const int8_t *from) { return *from; }
-QC_INLINE qc_factors qc_broadcast_inputs(const int8_t *from) { return *from; }
-
-QC_INLINE qc_i32 qc_dot(qc_i32 sum, qc_factors inputs, qc_factors weights) {
-  return sum + inputs * weights;
-}
+#define qc_narrow_i8(to, x, count, ...) qc_store_i8(to, qc_clamp_sum(x, __VA_ARGS__), count)
+#define qc_narrow_u8(to, x, count, ...) qc_store_u8(to, qc_clamp_sum(x, __VA_ARGS__), count)

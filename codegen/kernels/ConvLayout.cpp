@@ -1,0 +1,132 @@
+#include "codegen/kernels/ConvLayout.h"
+
+using namespace mlir;
+using namespace qc::graph;
+
+namespace qc::codegen {
+
+ConvShape::ConvShape(ConvOp op, bool isStreamed)
+    : filters(shapeOf(op).back()), groups(op.getGroups()), isDepthwise(op.isDepthwise()),
+      isStreamed(isStreamed) {
+  Window window = op.getWindow();
+  images = elementCount(window.batch);
+  rows = window.rows();
+  columns = window.columns();
+  channels = window.channels;
+  if (isStreamed && window.axes.empty()) {
+    rows.input = window.batch[1];
+    columns.input = window.batch[2];
+    images = 1;
+  } else if (!isStreamed && rows.isPointwise() && columns.isPointwise()) {
+    rows.input *= std::exchange(images, 1) * std::exchange(columns.input, 1);
+  } else if (!isStreamed && rows.isPointwise()) {
+    images *= rows.input;
+    rows = std::exchange(columns, {});
+  }
+}
+
+ConvLayout::ConvLayout(const Target &target, ConvOp op, bool isStreamed)
+    : shape(op, isStreamed), dot(isFloat(op)         ? target.floatDot
+                                 : shape.isDepthwise ? target.depthwiseDot
+                                                     : target.dot),
+      zero(op.getInputZeroPoint()) {
+  DType source = dtypeOf(op.getInput());
+  if (dot.kind == DotTile::Kind::Plain)
+    dot.inputType = source;
+  if (facts(dot.inputType).bytes == 1)
+    zero += static_cast<int64_t>(facts(dot.inputType).lowest - facts(source).lowest);
+  if (shape.isDepthwise && dot.depth > 1)
+    lines = Lines::Interleaved;
+  pixelStride = shape.channels * (lines == Lines::Interleaved ? dot.depth : 1);
+  const WindowAxis &columns = shape.columns;
+  lineStride =
+      pixelStride * std::max(columns.before + columns.input, columns.reach(columns.output()));
+  inLines.columnStride = columns.stride * pixelStride;
+  inLines.groupStride = pixelStride / shape.groups;
+  if (lines == Lines::Interleaved)
+    planInterleaved();
+  else
+    planRuns(target, op);
+}
+
+/// Dots run along the longest stretch of a window that is contiguous in memory, so that a first
+/// layer's three channels share a dot with the next pixel's.
+void ConvLayout::planRuns(const Target &target, ConvOp op) {
+  inLines.rowStride = shape.rows.stride * lineStride;
+  run = shape.channels / shape.groups;
+  for (TapLoop loop : {TapLoop{shape.columns.size, shape.columns.dilation * pixelStride},
+                       TapLoop{shape.rows.size, shape.rows.dilation * lineStride}}) {
+    if (inLines.loops.empty() && loop.stride == run)
+      run *= loop.count;
+    else if (loop.count > 1)
+      inLines.loops.insert(inLines.loops.begin(), loop);
+  }
+  inLines.loops.push_back({llvm::divideCeilSigned(run, dot.depth), dot.depth});
+
+  int64_t filterSize = sizeOf(op.getWeights()) / shape.filters, stretch = run;
+  if (shouldGather(target, filterSize)) {
+    stretch = filterSize;
+    int64_t dots = llvm::divideCeilSigned(filterSize, dot.depth), patch = dots * dot.depth;
+    patches = {shape.columns.output() * shape.groups * patch,
+               shape.groups * patch,
+               patch,
+               {{dots, dot.depth}}};
+  }
+  for (int64_t start = 0; start < filterSize; start += stretch)
+    for (int64_t i = 0; i < windows().loops.back().count * dot.depth; ++i)
+      filterOrder.push_back(i < stretch ? start + i : -1);
+
+  // A tensor of the model may lie anywhere and has no slack, and a ring's rows wrap around.
+  bool readsLoosely =
+      !patches && (run % dot.depth != 0 || dot.readAhead > 0 || dot.inputAlignment > 1);
+  if (dtypeOf(op.getInput()) == dot.inputType && !readsLoosely && !shape.rows.isPadded() &&
+      !shape.columns.isPadded() && !(shape.isStreamed && shape.rows.size > 1))
+    lines = Lines::InPlace;
+}
+
+bool ConvLayout::shouldGather(const Target &target, int64_t filterSize) const {
+  if (shape.isDepthwise || dot.depth == 1)
+    return false;
+  Shape strides = {inLines.rowStride, inLines.columnStride,
+                   shape.groups > 1 ? inLines.groupStride : 0};
+  for (TapLoop loop : inLines.loops)
+    strides.push_back(loop.stride);
+  if (llvm::any_of(strides, [&](int64_t stride) { return stride % dot.inputAlignment != 0; }))
+    return true;
+  // A copy costs a superscalar core more than its instructions: later loads span several stores.
+  if (target.isSuperscalar)
+    return false;
+  int64_t runs = filterSize / run,
+          vectors = llvm::divideCeilSigned(shape.filtersPerBlock(), target.lanes);
+  int64_t fewerDots =
+      runs * inLines.loops.back().count - llvm::divideCeilSigned(filterSize, dot.depth);
+  double saved = static_cast<double>(fewerDots) * (dot.cycles + dot.weightCycles / 2) +
+                 static_cast<double>(runs - 1) * dot.runCycles;
+  double copying = static_cast<double>(runs * (2 + run * facts(dot.inputType).bytes / 2));
+  // Patches take RAM, which only short filters are worth.
+  constexpr int64_t longestPatch = 64;
+  return filterSize <= longestPatch && saved * static_cast<double>(vectors) > 1.5 * copying;
+}
+
+void ConvLayout::planInterleaved() {
+  int64_t count = llvm::divideCeilSigned(shape.rows.size, dot.depth);
+  inLines.rowStride = count * lineStride;
+  inLines.loops = {{count, lineStride}, {shape.columns.size, shape.columns.dilation * pixelStride}};
+  for (int64_t line = 0; line < count; ++line)
+    for (int64_t column = 0; column < shape.columns.size; ++column)
+      for (int64_t row = line * dot.depth; row < (line + 1) * dot.depth; ++row)
+        filterOrder.push_back(row < shape.rows.size ? row * shape.columns.size + column : -1);
+}
+
+int64_t ConvLayout::lineElements(int64_t bandRows) const {
+  if (lines == Lines::InPlace)
+    return 0;
+  return lines == Lines::Interleaved ? bandRows * inLines.rowStride
+                                     : shape.rows.reach(bandRows) * lineStride;
+}
+
+int64_t ConvLayout::bandBytes(int64_t bandRows) const {
+  return (lineElements(bandRows) + patchElements(bandRows)) * facts(dot.inputType).bytes;
+}
+
+} // namespace qc::codegen

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "codegen/kernels/ConvLayout.h"
+#include "codegen/kernels/KernelBuilder.h"
+
+namespace qc::codegen {
+
+/// Builds the code that brings a conv's input into its layout.
+class ConvStager {
+public:
+  /// For bands of up to `bandRows`; construct it before the loop over them.
+  ConvStager(KernelBuilder &b, graph::ConvOp op, const ConvLayout &layout, int64_t bandRows);
+
+  /// The window of the band's first output.
+  Pointer band(Index image, Index firstRow, Index rows);
+
+private:
+  Pointer inputRow(Index row);
+  void convert(Pointer to, Index count, llvm::ArrayRef<Pointer> rows);
+  void fillBorders(Pointer line);
+  void copyLines(Index firstRow, Index rows);
+  void interleaveLines(Index firstRow, Index rows);
+  void gatherPatches(Pointer from, Index rows);
+  void gatherRuns(Pointer to, Pointer from, llvm::ArrayRef<TapLoop> loops);
+
+  KernelBuilder &b;
+  graph::ConvOp op;
+  const ConvLayout &layout;
+  const ConvShape &shape;
+  Pointer input;
+  /// The current image of the batch.
+  Pointer image;
+  Pointer lines;
+  Pointer patches;
+  /// An input row of real zeros, which stands for the padding above and below.
+  Pointer blankRow;
+};
+
+} // namespace qc::codegen

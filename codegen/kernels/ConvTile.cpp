@@ -1,0 +1,109 @@
+#include "codegen/kernels/ConvTile.h"
+
+using namespace mlir;
+
+namespace qc::codegen {
+
+Values ConvTile::sum(Pointer window, Pointer weights, Pointer initial) {
+  bool inAccumulators = dot.kind == DotTile::Kind::Accumulators || dot.kind == DotTile::Kind::Runs;
+  auto start = [&](const Piece &vector) {
+    return initial ? b.load(initial + vector.distance.back(), b.target().lanes) : b.real(0);
+  };
+  Values starts, sums;
+  if (!inAccumulators)
+    for (const Piece &vector : vectors)
+      starts.push_back(named(start(vector), "sum"));
+  for (size_t i = 0; i < windows.size() * vectors.size(); ++i)
+    sums.push_back(inAccumulators
+                       ? named(kernel::ZeroSumsOp::create(b, b.getType<kernel::SumsType>()), "sum")
+                       : starts[i % vectors.size()]);
+
+  sums = sumTaps(layout.windows().loops, window, weights, sums);
+  if (inAccumulators)
+    for (auto [i, sum] : llvm::enumerate(sums)) {
+      Value finished =
+          named(kernel::FinishSumsOp::create(b, b.vectorType(DType::I32), sum), "total");
+      sum = b.add(finished, start(vectors[i % vectors.size()]));
+    }
+  return sums;
+}
+
+Values ConvTile::sumTaps(ArrayRef<TapLoop> loops, Pointer taps, Pointer factors, Values sums) {
+  if (loops.empty())
+    return addDots(taps, factors, std::move(sums));
+  TapLoop loop = loops.consume_front();
+  if (loops.empty() && dot.kind == DotTile::Kind::Runs) {
+    Value inputs = taps.materialize();
+    return {named(kernel::DotRunOp::create(b, sums[0].getType(), sums[0], inputs,
+                                           factors.materialize(), loop.count),
+                  "sum")};
+  }
+
+  int64_t innerDots = 1;
+  for (TapLoop inner : loops)
+    innerDots *= inner.count;
+  int64_t factorStride = innerDots * std::ssize(vectors) * b.target().lanes * dot.depth;
+  auto steps = [&](Index first, int64_t count, Values sums) {
+    Pointer firstTaps = taps.at(first * loop.stride, "taps"),
+            firstFactors = factors.at(first * factorStride, "factors");
+    for (int64_t k = 0; k < count; ++k)
+      sums = sumTaps(loops, firstTaps + k * loop.stride, firstFactors + k * factorStride,
+                     std::move(sums));
+    return sums;
+  };
+  // In code, a whole run is about as long as a few dots.
+  int64_t stepSize =
+      std::ssize(sums) *
+      (dot.kind == DotTile::Kind::Runs ? 6 * innerDots / loops.back().count : innerDots);
+  if (loop.count * stepSize <= b.target().unrollLimit)
+    return steps(0, loop.count, std::move(sums));
+  int64_t together = std::clamp<int64_t>(b.target().loopDots / stepSize, 1, loop.count);
+  // A divisor of the count leaves no steps to spell out after the loop.
+  for (int64_t fewer = together; 2 * fewer > together && loop.count % together != 0; --fewer)
+    together = loop.count % fewer == 0 ? fewer : together;
+  int64_t rest = loop.count % together;
+  sums = b.loop("k", 0, loop.count - rest, together, sums,
+                [&](Index k, Values sums) { return steps(k, together, std::move(sums)); });
+  return steps(loop.count - rest, rest, std::move(sums));
+}
+
+Value ConvTile::loadWeights(Pointer from) {
+  if (isPlain())
+    return b.load(from, b.target().lanes);
+  return kernel::LoadWeightsOp::create(b, b.getType<kernel::WeightsType>(), from.materialize());
+}
+
+Value ConvTile::loadInputs(Pointer from, int64_t count) {
+  if (isPlain())
+    return b.load(from, count);
+  return kernel::LoadInputsOp::create(b, b.getType<kernel::InputsType>(), from.materialize());
+}
+
+Value ConvTile::broadcastInputs(Pointer from) {
+  if (isPlain())
+    return b.broadcast(from);
+  return kernel::BroadcastInputsOp::create(b, b.getType<kernel::InputsType>(), from.materialize());
+}
+
+Values ConvTile::addDots(Pointer taps, Pointer factors, Values sums) {
+  Values weights(vectors.size());
+  Value *sum = sums.begin();
+  for (int64_t window : windows) {
+    Value shared = layout.shape.isDepthwise ? Value() : broadcastInputs(taps + window);
+    if (shared && vectors.size() > 1)
+      named(shared, "in");
+    for (auto [vector, weight] : llvm::zip_equal(vectors, weights)) {
+      int64_t offset = vector.distance.back() * dot.depth;
+      if (!weight)
+        weight = windows.size() > 1 ? named(loadWeights(factors + offset), "w")
+                                    : loadWeights(factors + offset);
+      Value x = shared ? shared : loadInputs(taps + (window + offset), vector.count);
+      Value next = isPlain() ? b.reduce(graph::Reduction::Sum, *sum, b.mul(x, weight))
+                             : kernel::DotOp::create(b, *sum, x, weight);
+      *sum++ = named(next, "sum");
+    }
+  }
+  return sums;
+}
+
+} // namespace qc::codegen

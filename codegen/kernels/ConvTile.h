@@ -1,0 +1,35 @@
+#pragma once
+
+#include "codegen/kernels/ConvLayout.h"
+#include "codegen/kernels/Epilogue.h"
+
+namespace qc::codegen {
+
+/// Builds the sums of one register tile. A depthwise tile differs only in that each lane also has
+/// inputs of its own.
+class ConvTile {
+public:
+  /// `vectors` are its filters, and `windows` each pixel's distance from the first's in the band.
+  ConvTile(KernelBuilder &b, const ConvLayout &layout, llvm::ArrayRef<Piece> vectors,
+           llvm::ArrayRef<int64_t> windows)
+      : b(b), layout(layout), dot(layout.dot), vectors(vectors), windows(windows) {}
+
+  /// For each pixel, each vector. Integer sums start from `initial`.
+  Values sum(Pointer window, Pointer weights, Pointer initial);
+
+private:
+  Values sumTaps(llvm::ArrayRef<TapLoop> loops, Pointer taps, Pointer factors, Values sums);
+  Values addDots(Pointer taps, Pointer factors, Values sums);
+  mlir::Value loadWeights(Pointer from);
+  mlir::Value loadInputs(Pointer from, int64_t count);
+  mlir::Value broadcastInputs(Pointer from);
+  bool isPlain() const { return dot.kind == DotTile::Kind::Plain; }
+
+  KernelBuilder &b;
+  const ConvLayout &layout;
+  const DotTile &dot;
+  llvm::ArrayRef<Piece> vectors;
+  llvm::ArrayRef<int64_t> windows;
+};
+
+} // namespace qc::codegen

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "codegen/targets/Target.h"
+
+namespace qc {
+
+/// What the user chose about a library.
+struct Settings {
+  /// Set for `goal`.
+  Target target = allTargets().front();
+  /// A C identifier, which starts every symbol and file name.
+  std::string name = {};
+  std::string goal = "speed";
+  /// For `ram_bytes`.
+  std::optional<int64_t> ramLimit = {};
+  /// The arena's limit; a second, slow one takes the rest.
+  std::optional<int64_t> fastRam = {};
+  /// The inputs lie in the arena.
+  bool overwriteInput = false;
+  bool selfTest = false;
+  std::string weightsSection = {};
+  std::string arenaSection = {};
+};
+
+} // namespace qc

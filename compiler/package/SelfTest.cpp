@@ -1,0 +1,90 @@
+#include "codegen/c/Spelling.h"
+#include "compiler/data/Inputs.h"
+#include "compiler/interpreter/Interpreter.h"
+#include "compiler/package/Sources.h"
+#include "support/Error.h"
+
+namespace qc {
+namespace {
+
+std::string printArray(const Library &library, const std::string &name, const Tensor &values) {
+  constexpr int64_t perLine = 12;
+  std::string text =
+      fmt::format("{}static const {} {}[] = {{", inSection(library.settings.weightsSection),
+                  facts(values.type()).cName.data(), name);
+  for (int64_t i = 0; i < values.size(); ++i)
+    text += (i % perLine == 0 ? "\n  " : " ") + c::literal(values.type(), values[i]) + ",";
+  return text + "\n};\n";
+}
+
+/// Zero unless a layer is inexact. Later layers may widen such a layer's error, so this is loose.
+double toleranceOf(const Library &library, const Tensor &expected) {
+  if (llvm::none_of(library.function().getOps<graph::LayerOp>(), graph::isInexact))
+    return 0;
+  return facts(expected.type()).isFloat() ? 0.02 * largestFinite(expected) + 1e-6 : 4;
+}
+
+} // namespace
+
+Words selfTestParameters(const Library &library, const Words &runParameters) {
+  Words parameters = runParameters;
+  auto outputs = parameters.end() - std::ssize(library.model.outputs);
+  parameters.erase(
+      outputs - (library.settings.overwriteInput ? 0 : std::ssize(library.model.inputs)), outputs);
+  return parameters;
+}
+
+std::string printSelfTest(const Library &library, const Words &runParameters) {
+  Sample inputs = randomSamples(library.model, 1).front(),
+         outputs = interpret(library.function(), inputs);
+  Words parameters = selfTestParameters(library, runParameters), arguments;
+  for (llvm::StringRef parameter : parameters)
+    arguments.push_back(parameter.rsplit('*').second.str());
+  size_t arenas = arguments.size() - outputs.size();
+
+  std::string data, before, after;
+  for (auto [i, tensor] : llvm::enumerate(outputs)) {
+    std::string expected = fmt::format("{}_expected{}", library.name(), i),
+                found = arguments[arenas + i];
+    data += printArray(library, expected, tensor);
+    double tolerance = toleranceOf(library, tensor);
+    std::string passes = tolerance == 0 ? fmt::format("{}[i] == {}[i]", found, expected)
+                                        : fmt::format("IS_NEAR({}[i], {}[i], {})", found, expected,
+                                                      c::literal(DType::F32, tolerance));
+    if (!tensor.all([](double value) { return !std::isnan(value); }))
+      passes += fmt::format(" || {0}[i] != {0}[i]", expected);
+    after += fmt::format("  for (int32_t i = 0; i < {}; ++i)\n    if (!({}))\n      return 1;\n",
+                         tensor.size(), passes);
+  }
+  std::string lastArena = arguments[arenas - 1];
+  for (auto [i, tensor] : llvm::enumerate(inputs)) {
+    std::string stored = fmt::format("{}_input{}", library.name(), i);
+    data += printArray(library, stored, tensor);
+    if (library.settings.overwriteInput)
+      before +=
+          fmt::format("  for (int32_t i = 0; i < {}; ++i)\n    {}({})[i] = {}[i];\n", tensor.size(),
+                      library.macro(fmt::format("INPUT{}", i)), lastArena, stored);
+    else
+      arguments.insert(arguments.begin() + static_cast<ptrdiff_t>(arenas + i), stored);
+  }
+  return fmt::format(R"(
+#include "{name}.h"
+
+#define QC_INFINITY (1.0f / 0.0f)
+#define IS_NEAR(found, expected, tolerance) \
+  ((found) >= (expected) - (tolerance) && (found) <= (expected) + (tolerance))
+
+{data}
+int {name}_self_test({parameters}) {{
+{before}  if ({name}_run({arguments}) != 0)
+    return 1;
+{after}  return 0;
+}}
+)",
+                     fmt::arg("name", library.name()), fmt::arg("data", data),
+                     fmt::arg("before", before), fmt::arg("after", after),
+                     fmt::arg("parameters", fmt::to_string(fmt::join(parameters, ", "))),
+                     fmt::arg("arguments", fmt::to_string(fmt::join(arguments, ", "))));
+}
+
+} // namespace qc

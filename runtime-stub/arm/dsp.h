@@ -1,0 +1,70 @@
+/* The DSP extension. A dot is two SMLADs: four int16 inputs by four int8 weights. */
+
+#ifndef __ARM_FEATURE_SIMD32
+#error "compile this file for a Cortex-M with the DSP extension, as with -mcpu=cortex-m4"
+#endif
+
+#include <arm_acle.h>
+
+QC_INLINE int32_t qc_load_word(const void *from) {
+  int32_t word;
+  qc_copy_bytes(&word, from, 4);
+  return word;
+}
+
+/* Bytes 1 and 3 as two int16; the intrinsic has no rotation. */
+#define QC_ODD_BYTES(instruction, result, word)                                                    \
+  __asm__(instruction " %0, %1, ror #8" : "=r"(result) : "r"(word))
+
+typedef const int16_t *qc_inputs;
+typedef struct {
+  int32_t first, second;
+} qc_weights;
+
+QC_INLINE qc_inputs qc_broadcast_inputs(const int16_t *from) { return from; }
+
+QC_INLINE qc_weights qc_load_weights(const int8_t *from) {
+  const int32_t word = qc_load_word(from);
+  qc_weights weights;
+  QC_ODD_BYTES("sxtb16", weights.second, word);
+  weights.first = __sxtb16(word);
+  return weights;
+}
+
+QC_INLINE int32_t qc_dot(int32_t sum, qc_inputs inputs, qc_weights weights) {
+  return __smlad(qc_load_word(inputs + 2), weights.second,
+                 __smlad(qc_load_word(inputs), weights.first, sum));
+}
+
+#define QC_DEFINE_STAGE(suffix, type, instruction)                                                 \
+  QC_INLINE void qc_stage_word_##suffix(int16_t *to, const type *from) {                           \
+    const int32_t word = qc_load_word(from);                                                       \
+    int32_t even, odd, low, high;                                                                  \
+    __asm__(instruction " %0, %1" : "=r"(even) : "r"(word));                                       \
+    QC_ODD_BYTES(instruction, odd, word);                                                          \
+    __asm__("pkhbt %0, %1, %2, lsl #16" : "=r"(low) : "r"(even), "r"(odd));                        \
+    __asm__("pkhtb %0, %1, %2, asr #16" : "=r"(high) : "r"(odd), "r"(even));                       \
+    qc_copy_bytes(to, &low, 4);                                                                    \
+    qc_copy_bytes(to + 2, &high, 4);                                                               \
+  }                                                                                                \
+  QC_INLINE void qc_stage_##suffix(int16_t *to, ptrdiff_t count, const type *from) {               \
+    for (; count >= 8; count -= 8, from += 8, to += 8) {                                           \
+      qc_stage_word_##suffix(to, from);                                                            \
+      qc_stage_word_##suffix(to + 4, from + 4);                                                    \
+    }                                                                                              \
+    while (count-- > 0)                                                                            \
+      *to++ = *from++;                                                                             \
+  }
+QC_DEFINE_STAGE(i8, int8_t, "sxtb16")
+QC_DEFINE_STAGE(u8, uint8_t, "uxtb16")
+
+#define QC_OWN_CLAMP
+QC_INLINE int32_t qc_clamp_sum(int32_t x, int offset, int min, int max) {
+  if (offset != 0)
+    x = __qadd(x, offset);
+  if (min == INT8_MIN && max == INT8_MAX)
+    return __ssat(x, 8);
+  if (min == 0 && max == UINT8_MAX)
+    return (int32_t)__usat(x, 8);
+  return x < min ? min : x > max ? max : x;
+}

@@ -1,0 +1,54 @@
+#include "support/Objects.h"
+
+#include "support/Error.h"
+
+#include <llvm/Object/ArchiveWriter.h>
+#include <llvm/Object/ELFObjectFile.h>
+
+using llvm::object::ObjectFile;
+
+namespace qc {
+namespace {
+
+template <typename T>
+T valueOrFail(llvm::Expected<T> result) {
+  if (!result)
+    fail("cannot use what the C compiler wrote: {}", llvm::toString(result.takeError()));
+  return std::move(*result);
+}
+
+} // namespace
+
+int64_t loadedBytes(const Path &object) {
+  int64_t bytes = 0;
+  auto file = valueOrFail(ObjectFile::createObjectFile(object.string()));
+  for (const llvm::object::SectionRef &section : file.getBinary()->sections())
+    if (section.isBerkeleyText() || section.isBerkeleyData())
+      bytes += static_cast<int64_t>(section.getSize());
+  return bytes;
+}
+
+std::pair<uint64_t, uint64_t> findFunction(const Path &program, llvm::StringRef name) {
+  auto file = valueOrFail(ObjectFile::createObjectFile(program.string()));
+  for (llvm::object::ELFSymbolRef symbol : file.getBinary()->symbols())
+    if (valueOrFail(symbol.getName()) == name)
+      return {valueOrFail(symbol.getAddress()), symbol.getSize()};
+  return {};
+}
+
+std::string makeArchive(const std::vector<Path> &objects) {
+  std::vector<llvm::NewArchiveMember> members;
+  for (const Path &object : objects) {
+    members.push_back(
+        valueOrFail(llvm::NewArchiveMember::getFile(object.string(), /*Deterministic=*/true)));
+    members.back().MemberName =
+        llvm::StringRef(object.native()).take_back(object.filename().native().size());
+  }
+  return valueOrFail(llvm::writeArchiveToBuffer(members, llvm::SymtabWritingMode::NormalSymtab,
+                                                members.front().detectKindFromObject(),
+                                                /*Deterministic=*/true, /*Thin=*/false))
+      ->getBuffer()
+      .str();
+}
+
+} // namespace qc

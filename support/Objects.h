@@ -1,0 +1,16 @@
+#pragma once
+
+#include "support/Files.h"
+
+#include <vector>
+
+namespace qc {
+
+/// An object file's bytes of code and initialised data.
+int64_t loadedBytes(const Path &object);
+/// The address and size of a function in an ELF program; zeros if there is none.
+std::pair<uint64_t, uint64_t> findFunction(const Path &program, llvm::StringRef name);
+/// A static library with an index, the same on every run.
+std::string makeArchive(const std::vector<Path> &objects);
+
+} // namespace qc
