@@ -2,7 +2,14 @@
 
 QC_INLINE qc_i32 qc_add_i32(qc_i32 a, qc_i32 b) { return (qc_i32)((qc_u32)a + (qc_u32)b); }
 /* For a sum that cannot overflow. gcc 12 miscompiles some loops that sum through casts. */
-QC_INLINE qc_i32 qc_accumulate(qc_i32 a, qc_i32 b) { return a + b; }
+QC_INLINE qc_i32 qc_accumulate(qc_i32 a, qc_i32 b) {
+  a += b;
+#ifdef QC_SUM_REGISTER
+  /* Keeps a tile's steps in order; regrouped, their products would spill. */
+  __asm__ volatile("" : QC_SUM_REGISTER(a));
+#endif
+  return a;
+}
 QC_INLINE qc_i32 qc_sub_i32(qc_i32 a, qc_i32 b) { return (qc_i32)((qc_u32)a - (qc_u32)b); }
 QC_INLINE qc_i32 qc_mul_i32(qc_i32 a, qc_i32 b) { return (qc_i32)((qc_u32)a * (qc_u32)b); }
 QC_INLINE qc_i32 qc_and(qc_i32 a, qc_i32 b) { return a & b; }
@@ -36,3 +43,18 @@ QC_INLINE qc_i32 qc_broadcast_i16(const int16_t *from) { return qc_splat_i32(*fr
 QC_INLINE qc_i32 qc_broadcast_u16(const uint16_t *from) { return qc_splat_i32(*from); }
 QC_INLINE qc_i32 qc_broadcast_i32(const int32_t *from) { return qc_splat_i32(*from); }
 QC_INLINE qc_f32 qc_broadcast_f32(const float *from) { return qc_splat_f32(*from); }
+
+#define QC_DEFINE_FILL(suffix, type)                                                               \
+  QC_INLINE void qc_fill_##suffix(type *to, ptrdiff_t count, type value) {                         \
+    if (sizeof value == 1)                                                                         \
+      qc_fill_run  (to, (int)value, (size_t)count);                                                \
+    else                                                                                           \
+      for (ptrdiff_t i = 0; i < count; ++i)                                                        \
+        to[i] = value;                                                                             \
+  }
+QC_DEFINE_FILL(i8, int8_t)
+QC_DEFINE_FILL(u8, uint8_t)
+QC_DEFINE_FILL(i16, int16_t)
+QC_DEFINE_FILL(u16, uint16_t)
+QC_DEFINE_FILL(i32, int32_t)
+QC_DEFINE_FILL(f32, float)

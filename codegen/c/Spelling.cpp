@@ -166,6 +166,7 @@ Expression spell(Operation *op, ArrayRef<Expression> operands) {
       })
       .Case([&](kernel::LoadOp op) { return onMemory("load", op.getCount()); })
       .Case([&](kernel::StoreOp op) { return onMemory("store", op.getCount()); })
+      .Case([&](kernel::PinOp) { return onMemory("pin"); })
       .Case([&](kernel::BroadcastOp) { return onMemory("broadcast"); })
       .Case([&](kernel::LookupOp) { return onMemory("lookup"); })
       .Case([&](kernel::NarrowOp op) { return spellNarrow(op, operands); })
@@ -173,6 +174,7 @@ Expression spell(Operation *op, ArrayRef<Expression> operands) {
             kernel::LoadInputsOp, kernel::LoadWeightsOp, kernel::RoundOp, kernel::RoundingShiftOp,
             kernel::WidenWeightsOp, kernel::ZeroSumsOp>(
           [&](Operation *) { return call(op->getName().stripDialect(), operands); })
+      .Case([&](kernel::PartOfWeightsOp op) { return call("part_of_weights", operands, op.getPart()); })
       .Case([&](kernel::DotRunOp op) { return call("dot_run", operands, op.getCount()); })
       .Case([&](kernel::FillOp op) {
         DType type = kernel::pointeeOf(op.getTo());

@@ -21,7 +21,7 @@ public:
         shape(layout.shape), dot(layout.dot), schedule(scheduleConv(b.target(), layout)),
         stager(b, op, layout, schedule.bandRows), epilogue(b, layer, {rankOf(op) - 1, 1}),
         packedFilter(std::ssize(layout.filterOrder)),
-        packedBlock(static_cast<int64_t>(llvm::alignTo(shape.filtersPerBlock(), lanes)) *
+        packedBlock(static_cast<int64_t>(llvm::alignTo(shape.filtersPerBlock(), lanes * dot.vectorsPerLoad)) *
                     packedFilter) {}
 
   std::string build() {
@@ -59,15 +59,18 @@ private:
     Tensor packed(filters.type(), {shape.filters / block * packedBlock});
     for (int64_t filter = 0; filter < shape.filters; ++filter) {
       int64_t inTile = filter % block % tile, tileStart = filter % block - inTile;
-      auto width = static_cast<int64_t>(llvm::alignTo(std::min(tile, block - tileStart), lanes));
+      auto width = static_cast<int64_t>(llvm::alignTo(std::min(tile, block - tileStart), lanes * dot.vectorsPerLoad));
       int64_t start = filter / block * packedBlock + tileStart * packedFilter + inTile * dot.depth;
       ArrayRef<int64_t> order = layout.filterOrder;
       for (; !order.empty(); order = order.drop_front(dot.depth), start += width * dot.depth)
         for (int64_t i = 0; i < dot.depth; ++i)
-          if (int64_t place = order[dot.weightOrder.empty() ? i : dot.weightOrder[i]]; place >= 0)
+          if (int64_t place = order[i]; place >= 0)
             packed.set(start + i, filters[filter * filterSize + place]);
     }
-    return packed;
+    if (dot.weightOrder.empty())
+      return packed;
+    int64_t group = std::ssize(dot.weightOrder);
+    return Tensor::generate(packed.type(), packed.shape(), [&](int64_t i) { return packed[i - i % group + dot.weightOrder[i % group]]; });
   }
 
   /// The bias, less what the input's zero point adds to each sum.

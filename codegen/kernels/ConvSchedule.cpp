@@ -7,7 +7,9 @@ double real(int64_t number) { return static_cast<double>(number); }
 
 /// Calls `body(size, times)` for the whole tiles of an extent, and for the rest.
 void forTileSizes(int64_t extent, int64_t tile, llvm::function_ref<void(double, double)> body) {
-  body(real(tile), real(extent / tile));
+  int64_t whole = extent / tile;
+  if (whole > 0)
+    body(real(tile), real(whole));
   if (extent % tile != 0)
     body(real(extent % tile), 1);
 }
@@ -20,10 +22,10 @@ public:
         vectors(llvm::divideCeilSigned(shape.filtersPerBlock(), target.lanes)) {}
 
   ConvSchedule best() const {
-    ConvSchedule best;
+    ConvSchedule best{.vectors = dot.vectorsPerLoad};
     double least = score(best);
     int64_t mostRows = shape.isStreamed ? 1 : shape.rows.output();
-    for (int64_t n = 1; n <= vectors && fits(1, n); ++n)
+    for (int64_t n = dot.vectorsPerLoad; n < vectors + dot.vectorsPerLoad && fits(1, n); n += dot.vectorsPerLoad)
       for (int64_t w = 1; w <= shape.columns.output() && fits(w, n); ++w)
         for (int64_t h = 1; h <= mostRows && fits(h * w, n); ++h)
           if (double candidate = score({h, w, n}); candidate < least) {
@@ -40,7 +42,7 @@ private:
   bool fits(int64_t pixels, int64_t n) const {
     constexpr int64_t widest = 8;
     return n <= widest && pixels * n <= dot.mostSums &&
-           pixels * n + (pixels > 1 ? n : 1) * dot.weightRegisters <= dot.registers;
+           pixels * n + (pixels > 1 ? n : dot.vectorsPerLoad) <= dot.registers;
   }
 
   /// Inputs loaded for each dot of the window. Side by side, depthwise windows share most of

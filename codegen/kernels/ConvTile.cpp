@@ -18,7 +18,8 @@ Values ConvTile::sum(Pointer window, Pointer weights, Pointer initial) {
                        ? named(kernel::ZeroSumsOp::create(b, b.getType<kernel::SumsType>()), "sum")
                        : starts[i % vectors.size()]);
 
-  sums = sumTaps(layout.windows().loops, window, weights, sums);
+  window = pinned(window, "taps");
+  sums = sumTaps(layout.windows().loops, window, pinned(weights, "factors"), sums);
   if (inAccumulators)
     for (auto [i, sum] : llvm::enumerate(sums)) {
       Value finished =
@@ -26,6 +27,12 @@ Values ConvTile::sum(Pointer window, Pointer weights, Pointer initial) {
       sum = b.add(finished, start(vectors[i % vectors.size()]));
     }
   return sums;
+}
+
+Pointer ConvTile::pinned(Pointer pointer, StringRef name) {
+  if (!b.target().pinsPointers || dot.kind == DotTile::Kind::Runs)
+    return pointer;
+  return {b, named(kernel::PinOp::create(b, pointer.materialize()), name)};
 }
 
 Values ConvTile::sumTaps(ArrayRef<TapLoop> loops, Pointer taps, Pointer factors, Values sums) {
@@ -42,13 +49,10 @@ Values ConvTile::sumTaps(ArrayRef<TapLoop> loops, Pointer taps, Pointer factors,
   int64_t innerDots = 1;
   for (TapLoop inner : loops)
     innerDots *= inner.count;
-  int64_t factorStride = innerDots * std::ssize(vectors) * b.target().lanes * dot.depth;
-  auto steps = [&](Index first, int64_t count, Values sums) {
-    Pointer firstTaps = taps.at(first * loop.stride, "taps"),
-            firstFactors = factors.at(first * factorStride, "factors");
+  int64_t factorStride = innerDots * static_cast<int64_t>(llvm::alignTo(vectors.size(), dot.vectorsPerLoad)) * b.target().lanes * dot.depth;
+  auto steps = [&](Pointer firstTaps, Pointer firstFactors, int64_t count, Values sums) {
     for (int64_t k = 0; k < count; ++k)
-      sums = sumTaps(loops, firstTaps + k * loop.stride, firstFactors + k * factorStride,
-                     std::move(sums));
+      sums = sumTaps(loops, firstTaps + k * loop.stride, firstFactors + k * factorStride, std::move(sums));
     return sums;
   };
   // In code, a whole run is about as long as a few dots.
@@ -56,15 +60,34 @@ Values ConvTile::sumTaps(ArrayRef<TapLoop> loops, Pointer taps, Pointer factors,
       std::ssize(sums) *
       (dot.kind == DotTile::Kind::Runs ? 6 * innerDots / loops.back().count : innerDots);
   if (loop.count * stepSize <= b.target().unrollLimit)
-    return steps(0, loop.count, std::move(sums));
+    return steps(taps, factors, loop.count, std::move(sums));
   int64_t together = std::clamp<int64_t>(b.target().loopDots / stepSize, 1, loop.count);
   // A divisor of the count leaves no steps to spell out after the loop.
   for (int64_t fewer = together; 2 * fewer > together && loop.count % together != 0; --fewer)
     together = loop.count % fewer == 0 ? fewer : together;
   int64_t rest = loop.count % together;
-  sums = b.loop("k", 0, loop.count - rest, together, sums,
-                [&](Index k, Values sums) { return steps(k, together, std::move(sums)); });
-  return steps(loop.count - rest, rest, std::move(sums));
+  if (!b.target().pinsPointers) {
+    sums = b.loop("k", 0, loop.count - rest, together, sums, [&](Index k, Values sums) {
+      Pointer nextTaps = taps.at(k * loop.stride, "taps");
+      return steps(nextTaps, factors.at(k * factorStride, "factors"), together, std::move(sums));
+    });
+    return steps(taps + (loop.count - rest) * loop.stride, factors + (loop.count - rest) * factorStride, rest, std::move(sums));
+  }
+
+  // The two pointers travel with the sums, so that no register holds where they started.
+  sums.append({taps.materialize(), factors.materialize()});
+  auto stepsAtPointers = [&](int64_t count, Values carried) {
+    Pointer nextFactors(b, carried.pop_back_val()), nextTaps(b, carried.pop_back_val());
+    carried = steps(nextTaps, nextFactors, count, std::move(carried));
+    return std::tuple(carried, nextTaps + count * loop.stride, nextFactors + count * factorStride);
+  };
+  sums = b.loop("k", 0, loop.count - rest, together, sums, [&](Index, Values carried) {
+    auto [next, nextTaps, nextFactors] = stepsAtPointers(together, std::move(carried));
+    next.push_back(pinned(nextTaps, "taps").materialize());
+    next.push_back(pinned(nextFactors, "factors").materialize());
+    return next;
+  });
+  return std::get<0>(stepsAtPointers(rest, std::move(sums)));
 }
 
 Value ConvTile::loadWeights(Pointer from) {
@@ -87,6 +110,15 @@ Value ConvTile::broadcastInputs(Pointer from) {
 
 Values ConvTile::addDots(Pointer taps, Pointer factors, Values sums) {
   Values weights(vectors.size());
+  Value loaded;
+  auto weightsOf = [&](const Piece &vector) -> Value {
+    int64_t part = vector.distance.back() / b.target().lanes % dot.vectorsPerLoad;
+    if (part == 0)
+      loaded = loadWeights(factors + vector.distance.back() * dot.depth);
+    if (dot.vectorsPerLoad == 1)
+      return loaded;
+    return kernel::PartOfWeightsOp::create(b, loaded.getType(), named(loaded, "word"), part);
+  };
   Value *sum = sums.begin();
   for (int64_t window : windows) {
     Value shared = layout.shape.isDepthwise ? Value() : broadcastInputs(taps + window);
@@ -95,8 +127,7 @@ Values ConvTile::addDots(Pointer taps, Pointer factors, Values sums) {
     for (auto [vector, weight] : llvm::zip_equal(vectors, weights)) {
       int64_t offset = vector.distance.back() * dot.depth;
       if (!weight)
-        weight = windows.size() > 1 ? named(loadWeights(factors + offset), "w")
-                                    : loadWeights(factors + offset);
+        weight = windows.size() > 1 ? named(weightsOf(vector), "w") : weightsOf(vector);
       Value x = shared ? shared : loadInputs(taps + (window + offset), vector.count);
       Value next = isPlain() ? b.reduce(graph::Reduction::Sum, *sum, b.mul(x, weight))
                              : kernel::DotOp::create(b, *sum, x, weight);

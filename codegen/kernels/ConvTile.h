@@ -19,6 +19,7 @@ public:
 
 private:
   Values sumTaps(llvm::ArrayRef<TapLoop> loops, Pointer taps, Pointer factors, Values sums);
+  Pointer pinned(Pointer pointer, llvm::StringRef name);
   Values addDots(Pointer taps, Pointer factors, Values sums);
   mlir::Value loadWeights(Pointer from);
   mlir::Value loadInputs(Pointer from, int64_t count);

@@ -31,14 +31,15 @@ struct DotTile {
   int64_t inputAlignment = 1;
   /// Elements that a run may read past its end, of inputs and of widened weights.
   int64_t readAhead = 0;
-  /// Stored weight i of a lane is its factor `weightOrder[i]`; empty for the natural order.
+  /// Vectors of filters whose weights one load brings.
+  int64_t vectorsPerLoad = 1;
+  /// In each group of this many packed weights, the i-th is the one that would be `weightOrder[i]`.
   Shape weightOrder = {};
   /// The instruction reads int16 from memory, so each tile's weights are first widened in RAM.
   bool widensWeights = false;
 
-  /// Registers for a tile's sums and weights, and how many one vector of weights takes.
+  /// Registers for a tile's sums and weights.
   int64_t registers = 0;
-  int64_t weightRegisters = 1;
   /// Vectors of sums in a tile, at most.
   int64_t mostSums = 0;
 
@@ -94,6 +95,8 @@ struct Target {
 
   /// Whether loads cost nothing while arithmetic runs.
   bool isSuperscalar = false;
+  /// Whether tiles use `kernel.pin`.
+  bool pinsPointers = false;
   /// Per vector of weights that comes from beyond the nearest memory.
   double farLoadCycles = 0;
   /// Per byte staged, and per vector that passes through an epilogue.

@@ -123,6 +123,16 @@ def Kernel_OffsetOp : Kernel_Op<"offset", [Pure, AllTypesMatch<["base", "result"
   let assemblyFormat = "$base `,` $elements attr-dict `:` qualified(type($base))";
 }
 
+def Kernel_PinOp : Kernel_Op<"pin", [Writes, AllTypesMatch<["base", "result"]>]> {
+  let summary = "The same pointer, of which the C compiler may assume nothing";
+  let description = [{
+    On a core with few registers, compilers otherwise hoist a tile's loads and addresses out of its
+    loop, only to spill them.
+  }];
+  let arguments = (ins Kernel_PointerType:$base);
+  let results = (outs Kernel_PointerType:$result);
+}
+
 def Kernel_LoadOp : Kernel_Op<"load", [Reads]> {
   let summary = "Reads `count` elements into the first lanes; the other lanes hold any value";
   let description = [{
@@ -191,6 +201,12 @@ def Kernel_StageOp : Kernel_Op<"stage", [ReadsAndWrites]> {
 def Kernel_LoadWeightsOp : Kernel_Op<"load_weights", [Reads]> {
   let summary = "Reads packed weights for every lane";
   let arguments = (ins Kernel_PointerType:$from);
+  let results = (outs Kernel_WeightsType:$result);
+}
+
+def Kernel_PartOfWeightsOp : Kernel_Op<"part_of_weights", [Pure]> {
+  let summary = "The weights of one vector of filters, where a load brings several";
+  let arguments = (ins Kernel_WeightsType:$loaded, IntAttr:$part);
   let results = (outs Kernel_WeightsType:$result);
 }
 

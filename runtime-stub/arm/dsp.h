@@ -1,4 +1,4 @@
-/* The DSP extension. A dot is two SMLADs: four int16 inputs by four int8 weights. */
+/* The DSP extension. A dot is SMLAD: two int16 inputs by two weights. */
 
 #ifndef __ARM_FEATURE_SIMD32
 #error "compile this file for a Cortex-M with the DSP extension, as with -mcpu=cortex-m4"
@@ -6,34 +6,31 @@
 
 #include <arm_acle.h>
 
-QC_INLINE int32_t qc_load_word(const void *from) {
+#define QC_SUM_REGISTER "+r"
+
+typedef struct __attribute__((packed, may_alias)) {
   int32_t word;
-  qc_copy_bytes(&word, from, 4);
-  return word;
-}
+} qc_unaligned;
 
-/* Bytes 1 and 3 as two int16; the intrinsic has no rotation. */
-#define QC_ODD_BYTES(instruction, result, word)                                                    \
-  __asm__(instruction " %0, %1, ror #8" : "=r"(result) : "r"(word))
+typedef int32_t qc_inputs, qc_weights;
 
-typedef const int16_t *qc_inputs;
-typedef struct {
-  int32_t first, second;
-} qc_weights;
+/* A tile takes every register, so its steps are volatile, and stay in their order. */
+QC_INLINE int32_t qc_load_word(const void *from) { return ((const volatile qc_unaligned *)from)->word; }
+QC_INLINE qc_inputs qc_broadcast_inputs(const int16_t *from) { return qc_load_word(from); }
+QC_INLINE qc_weights qc_load_weights(const int8_t *from) { return qc_load_word(from); }
 
-QC_INLINE qc_inputs qc_broadcast_inputs(const int16_t *from) { return from; }
-
-QC_INLINE qc_weights qc_load_weights(const int8_t *from) {
-  const int32_t word = qc_load_word(from);
-  qc_weights weights;
-  QC_ODD_BYTES("sxtb16", weights.second, word);
-  weights.first = __sxtb16(word);
-  return weights;
+QC_INLINE qc_weights qc_part_of_weights(qc_weights word, int part) {
+  qc_weights pair;
+  if (part == 0)
+    __asm__ volatile("sxtb16 %0, %1" : "=r"(pair) : "r"(word));
+  else
+    __asm__ volatile("sxtb16 %0, %1, ror #8" : "=r"(pair) : "r"(word));
+  return pair;
 }
 
 QC_INLINE int32_t qc_dot(int32_t sum, qc_inputs inputs, qc_weights weights) {
-  return __smlad(qc_load_word(inputs + 2), weights.second,
-                 __smlad(qc_load_word(inputs), weights.first, sum));
+  __asm__ volatile("smlad %0, %1, %2, %3" : "=r"(sum) : "r"(inputs), "r"(weights), "r"(sum));
+  return sum;
 }
 
 #define QC_DEFINE_STAGE(suffix, type, instruction)                                                 \
@@ -41,7 +38,7 @@ QC_INLINE int32_t qc_dot(int32_t sum, qc_inputs inputs, qc_weights weights) {
     const int32_t word = qc_load_word(from);                                                       \
     int32_t even, odd, low, high;                                                                  \
     __asm__(instruction " %0, %1" : "=r"(even) : "r"(word));                                       \
-    QC_ODD_BYTES(instruction, odd, word);                                                          \
+    __asm__(instruction " %0, %1, ror #8" : "=r"(odd) : "r"(word));                                                          \
     __asm__("pkhbt %0, %1, %2, lsl #16" : "=r"(low) : "r"(even), "r"(odd));                        \
     __asm__("pkhtb %0, %1, %2, asr #16" : "=r"(high) : "r"(odd), "r"(even));                       \
     qc_copy_bytes(to, &low, 4);                                                                    \

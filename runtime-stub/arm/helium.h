@@ -58,6 +58,16 @@ QC_INLINE qc_i32 qc_lookup_i32(const int32_t *table, qc_i32 index) {
   return (qc_i32)vldrwq_gather_shifted_offset_s32(table, (uint32x4_t)(index & 255));
 }
 
+/* Right in the low byte of each lane. Saturating narrows need no registers for their bounds. */
+QC_INLINE int32x4_t qc_clamp_sum(int32x4_t x, int offset, int min, int max) {
+  if (offset != 0)
+    __asm__("vqadd.s32 %q0, %q1, %2" : "=w"(x) : "w"(x), "r"(offset));
+  if (min != INT8_MIN || max != INT8_MAX)
+    return vminq_s32(vmaxq_s32(x, vdupq_n_s32(min)), vdupq_n_s32(max));
+  __asm__("vqmovnb.s32 %q0, %q0\n\tvqmovnb.s16 %q0, %q0" : "+w"(x));
+  return x;
+}
+
 #define QC_DEFINE_BYTES(suffix, type, lane)                                                        \
   QC_INLINE qc_i32 qc_load_##suffix(const type *from, int count) {                                 \
     return (qc_i32)(count == 4 ? vldrbq_##lane(from)                                               \
@@ -68,8 +78,7 @@ QC_INLINE qc_i32 qc_lookup_i32(const int32_t *table, qc_i32 index) {
   }                                                                                                \
   QC_INLINE void qc_narrow_##suffix(type *to, qc_i32 x, int count, int zero_point, int min,        \
                                     int max) {                                                     \
-    int32x4_t codes = zero_point ? vqaddq_n_s32((int32x4_t)x, zero_point) : (int32x4_t)x;          \
-    codes = vminq_s32(vmaxq_s32(codes, vdupq_n_s32(min)), vdupq_n_s32(max));                       \
+    const int32x4_t codes = qc_clamp_sum((int32x4_t)x, zero_point, min, max); \
     if (count == 4)                                                                                \
       vstrbq_s32((int8_t *)to, codes);                                                             \
     else                                                                                           \
@@ -78,12 +87,35 @@ QC_INLINE qc_i32 qc_lookup_i32(const int32_t *table, qc_i32 index) {
 QC_DEFINE_BYTES(i8, int8_t, s32)
 QC_DEFINE_BYTES(u8, uint8_t, u32)
 
-QC_INLINE void qc_stage_u8(int8_t *to, ptrdiff_t count, const uint8_t *from) {
-  for (; count > 0; count -= 16, from += 16, to += 16) {
-    const mve_pred16_t some = vctp8q((uint32_t)count);
-    vstrbq_p_u8((uint8_t *)to, veorq_u8(vldrbq_z_u8(from, some), vdupq_n_u8(128)), some);
-  }
+/* A loop with a predicated tail; `step` makes q0 from the 16 bytes at %1, or from %3. */
+#define QC_FOR_BYTES(to, from, count, value, before, step)                                         \
+  __asm__ volatile(before "wlstp.8 lr, %2, 2f\n"                                                   \
+                   "1:\t" step "vstrb.8 q0, [%0], #16\n\t"                                          \
+                   "letp lr, 1b\n"                                                                 \
+                   "2:"                                                                            \
+                   : "+&r"(to), "+&r"(from)                                                        \
+                   : "r"(count), "r"(value)                                                        \
+                   : "lr", "q0", "q1", "memory")
+
+#undef qc_copy_run
+QC_INLINE void qc_copy_run(void *to, const void *from, size_t bytes) {
+  if (__builtin_constant_p(bytes) && bytes <= 16)
+    qc_copy_bytes(to, from, bytes);
+  else
+    QC_FOR_BYTES(to, from, bytes, bytes, "", "vldrb.8 q0, [%1], #16\n\t");
 }
+
+#undef qc_fill_run
+QC_INLINE void qc_fill_run(void *to, int value, size_t bytes) {
+  const void *unused = to;
+  QC_FOR_BYTES(to, unused, bytes, value, "vdup.8 q0, %3\n\t", "");
+}
+
+QC_INLINE void qc_stage_u8(int8_t *to, ptrdiff_t count, const uint8_t *from) {
+  QC_FOR_BYTES(to, from, count, 128, "vdup.8 q1, %3\n\t", "vldrb.8 q0, [%1], #16\n\tveor q0, q0, q1\n\t");
+}
+
+#define QC_SUM_REGISTER "+w"
 
 typedef int8x16_t qc_inputs;
 typedef const int32_t *qc_weights;
@@ -99,10 +131,18 @@ QC_INLINE qc_weights qc_load_weights(const int8_t *from) {
 QC_INLINE qc_sums qc_zero_sums(void) { return (qc_sums){0, 0, 0, 0}; }
 QC_INLINE qc_i32 qc_finish_sums(qc_sums sums) { return (qc_i32){sums.a, sums.b, sums.c, sums.d}; }
 
+/* VMLADAVA needs an even register. The first dot of a sum need not clear it. */
+#define QC_DOT(sum, inputs, weights)                                                               \
+  if (__builtin_constant_p(sum) && (sum) == 0)                                                     \
+    __asm__ volatile("vmladav.s8 %0, %q1, %q2" : "=Te"(sum) : "w"(inputs), "w"(vldrwq_s32(weights))); \
+  else                                                                                             \
+    __asm__ volatile("vmladava.s8 %0, %q1, %q2" : "+Te"(sum) : "w"(inputs), "w"(vldrwq_s32(weights)))
+
 QC_INLINE qc_sums qc_dot(qc_sums sums, qc_inputs inputs, qc_weights weights) {
-  sums.a = vmladavaq_s8(sums.a, inputs, (int8x16_t)vldrwq_s32(weights));
-  sums.b = vmladavaq_s8(sums.b, inputs, (int8x16_t)vldrwq_s32(weights + 4));
-  sums.c = vmladavaq_s8(sums.c, inputs, (int8x16_t)vldrwq_s32(weights + 8));
-  sums.d = vmladavaq_s8(sums.d, inputs, (int8x16_t)vldrwq_s32(weights + 12));
-  return sums;
+  int32_t a = sums.a, b = sums.b, c = sums.c, d = sums.d;
+  QC_DOT(a, inputs, weights);
+  QC_DOT(b, inputs, weights + 4);
+  QC_DOT(c, inputs, weights + 8);
+  QC_DOT(d, inputs, weights + 12);
+  return (qc_sums){a, b, c, d};
 }

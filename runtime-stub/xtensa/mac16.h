@@ -7,6 +7,8 @@
 #error "compile this file for an Xtensa core with MAC16"
 #endif
 
+#define QC_SUM_REGISTER "+r"
+
 /* The sum itself is in the accumulator. */
 typedef int qc_sums;
 typedef uint32_t qc_word __attribute__((may_alias));

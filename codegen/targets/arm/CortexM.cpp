@@ -22,6 +22,7 @@ Target onCore(Target target, const std::string &core, const Words &moreFlags,
                      .package = "qemu-system-arm and lld",
                      .linkers = {"ld.lld-22", "ld.lld", "arm-none-eabi-ld"},
                      .startup = "harness/cortex-m"};
+  target.pinsPointers = true;
   target.stackMargin = 48;
   target.timeForRam = 0.08;
   return target;
@@ -41,30 +42,20 @@ Target cortexM0Target() {
   return target;
 }
 
-// A dot is two SMLADs. SXTB16 widens bytes 0 and 2 of a word, or 1 and 3.
+// A dot is one SMLAD. SXTB16 widens bytes 0 and 2 of a word, or 1 and 3, so a word serves two filters.
 Target cortexDspTarget(const std::string &core, const std::string &fpu) {
   return onCore(
       {
           .name = core,
           .description = "Cortex-M with the DSP extension (M4; also cortex-m7 and cortex-m33)",
           .dot = {.kind = DotTile::Kind::Vector,
-                  .depth = 4,
-                  .inputType = DType::I16,
-                  .weightOrder = {0, 2, 1, 3},
-                  .registers = 10,
-                  .weightRegisters = 2,
-                  .mostSums = 6,
-                  .cycles = 2,
-                  .inputCycles = 2,
-                  .weightCycles = 3,
-                  .runCycles = 4},
+                  .depth = 2, .inputType = DType::I16, .vectorsPerLoad = 2, .weightOrder = {0, 2, 1, 3}, .registers = 10, .mostSums = 8, .weightCycles = 1.5, .runCycles = 4},
           .depthwiseDot = plainDot(6),
           .floatDot = plainDot(16, 2),
           .stageCycles = 0.8,
           .nearBytes = 1024,
           .farBytes = 1024,
-          .unrollLimit = 48,
-          .loopDots = 24,
+          .unrollLimit = 64, .loopDots = 64,
           .alignment = 4,
           .headers = {"arm/dsp.h", "scalar.h"},
       },

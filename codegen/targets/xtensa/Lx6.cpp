@@ -36,7 +36,7 @@ Target lx6Target() {
               .runCycles = 7},
       .depthwiseDot = plainDot(6, 2),
       .floatDot = plainDot(12, 2),
-      .stageCycles = 1.6,
+      .pinsPointers = true, .stageCycles = 1.6,
       .epilogueCycles = 20,
       .nearBytes = 2048,
       .farBytes = 2048,
