@@ -47,17 +47,17 @@ std::string buildKernel(codegen::KernelBuilder &b, LayerOp layer) {
 /// Tells the memory planner which bytes each of a streamed layer's items touches.
 void describeRows(kernel::LaunchOp launch, LayerOp layer, ArrayRef<codegen::Binding> bindings) {
   LayerRows rows = *rowsOf(layer);
+  launch.setAccumulates(rows.accumulates);
   if (!rows.accumulates) {
     rows.reads.push_back({layer, 1, 0, 1});
     launch.setOutputBytes(rowBytes(layer));
-    launch.setOutputRows(keptRows(layer) ? keptRows(layer) : rows.items);
   }
   Shape numbers;
   for (const codegen::Binding &binding : bindings) {
     const auto *tensor = std::get_if<Value>(&binding);
     auto *read = llvm::find_if(
         rows.reads, [&](const RowRead &read) { return tensor && read.tensor == *tensor; });
-    if (read == rows.reads.end() || keptRows(*tensor) != 0)
+    if (read == rows.reads.end())
       numbers.append({0, 0, INT32_MAX});
     else
       numbers.append({-read->before * rowBytes(*tensor), read->stride * rowBytes(*tensor),
@@ -124,7 +124,7 @@ private:
 
   Value pointerTo(codegen::Scratch scratch, Type type) {
     return kernel::BufferOp::create(builder, builder.getUnknownLoc(), type, scratch.bytes,
-                                    IntegerAttr(), /*slow=*/false, scratch.kept, IntegerAttr());
+                                    IntegerAttr(), /*slow=*/false, scratch.kept, IntegerAttr(), /*rows=*/0, DenseI64ArrayAttr());
   }
 
   Value pointerTo(const Tensor &data, Type type) {
@@ -135,15 +135,17 @@ private:
 
   Value pointerTo(Value tensor, Type type) {
     tensor = skipReshapes(tensor);
-    int64_t kept = keptRows(tensor);
     Value &pointer = pointers[tensor];
-    if (!pointer)
-      pointer = isConstant(tensor)
-                    ? pointerTo(constantOf(tensor), type)
-                    : pointerTo(codegen::Scratch{kept ? kept * rowBytes(tensor) : bytesOf(tensor),
-                                                 kept > 1},
-                                type);
+    if (pointer)
+      return pointer;
+    pointer = isConstant(tensor) ? pointerTo(constantOf(tensor), type) : pointerTo(codegen::Scratch{bytesOf(tensor)}, type);
+    if (keptRows(tensor) != 0)
+      pointer.getDefiningOp<kernel::BufferOp>().setRows(rowCount(tensor));
     return pointer;
+  }
+
+  Value pointerTo(codegen::RowTable table, Type type) {
+    return kernel::RowTableOp::create(builder, builder.getUnknownLoc(), type, pointers.at(table.tensor));
   }
 
   const Target &target;

@@ -53,8 +53,8 @@ private:
   int64_t time = 0;
 };
 
-Lifetime lifetimeOf(BufferOp buffer, ArrayRef<Access> accesses) {
-  Lifetime lifetime{buffer, buffer.getBytes()};
+Lifetime trace(Lifetime lifetime, ArrayRef<Access> accesses) {
+  BufferOp buffer = lifetime.buffer;
   lifetime.start = accesses.empty() || buffer.getInput() ? 0 : accesses.front().time;
   lifetime.live.resize(accesses.empty() ? 1 : accesses.back().time + 1 - lifetime.start);
   ByteRange needed;
@@ -92,8 +92,15 @@ ByteRange Lifetime::clashes(const Lifetime &other) const {
 std::vector<Lifetime> findLifetimes(func::FuncOp model) {
   AccessLog log(model);
   std::vector<Lifetime> lifetimes;
-  for (auto buffer : model.getOps<BufferOp>())
-    lifetimes.push_back(lifetimeOf(buffer, log.of(buffer)));
+  for (auto buffer : model.getOps<BufferOp>()) {
+    int64_t rows = std::max<int64_t>(buffer.getRows(), 1), bytes = buffer.getBytes() / rows;
+    std::vector<SmallVector<Access>> ofRow(rows);
+    for (auto [time, range, writes] : log.of(buffer))
+      for (int64_t start = range.begin / bytes * bytes; start < range.end; start += bytes)
+        ofRow[start / bytes].push_back({time, {std::max<int64_t>(range.begin - start, 0), std::min(range.end - start, bytes)}, writes});
+    for (int64_t row = 0; row < rows; ++row)
+      lifetimes.push_back(trace({buffer, bytes, row}, ofRow[row]));
+  }
   return lifetimes;
 }
 

@@ -18,10 +18,11 @@ struct ByteRange {
   }
 };
 
-/// Which bytes of a buffer matter when. Time counts launches, and a stream's steps.
+/// Which bytes of a buffer, or of one of its rows, matter when. Time counts launches, and a stream's steps.
 struct Lifetime {
   kernel::BufferOp buffer;
   int64_t bytes;
+  int64_t row = 0;
   int64_t start = 0;
   /// For each time from `start` on.
   std::vector<ByteRange> live = {};
@@ -32,7 +33,7 @@ struct Lifetime {
   ByteRange clashes(const Lifetime &other) const;
 };
 
-/// In the order of the buffers' ops.
+/// In the order of the buffers' ops, and of their rows.
 std::vector<Lifetime> findLifetimes(mlir::func::FuncOp model);
 
 } // namespace qc

@@ -114,7 +114,7 @@ def OrderLayers : GraphPass<"order-layers"> {
 def StreamLayers : GraphPass<"stream-layers"> {
   let summary = "Choose the layers that run a row at a time";
   let description = [{
-    In a stream, inner tensors shrink to rings of a few rows, and the output may overwrite the
+    In a stream, only a few rows of each inner tensor exist at once, and the output may overwrite the
     input. With a limit, the choice is the fastest that fits by estimate, or else the smallest.
     Without, it is the smallest that costs no more time than the target and the goal allow.
   }];

@@ -20,8 +20,8 @@ public:
 
   int64_t bytes() const { return extent.end - extent.begin; }
 
-  /// Places the buffer where the arena grows least, unless it would then pass `limit`.
-  bool place(const Lifetime &next, int64_t limit = INT64_MAX) {
+  /// Places the buffer where the arena grows least.
+  void place(const Lifetime &next) {
     SmallVector<ByteRange> taken;
     Shape candidates = {extent.begin};
     for (auto [earlier, offset] : placed)
@@ -43,19 +43,21 @@ public:
       return llvm::none_of(
           taken, [&](ByteRange range) { return range.begin <= offset && offset < range.end; });
     });
-    if (std::get<0>(cost(best)) > limit)
-      return false;
     extent = grown(best);
     placed.emplace_back(&next, best);
-    return true;
   }
 
   void commit(func::FuncOp model, StringRef sizeAttribute, bool isSlow) const {
+    DenseMap<Operation *, Shape> rowOffsets;
     for (auto [lifetime, offset] : placed) {
       kernel::BufferOp buffer = lifetime->buffer;
-      buffer.setOffset(offset - extent.begin);
       buffer.setSlow(isSlow);
+      buffer.setOffset(buffer.getRows() ? 0 : offset - extent.begin);
+      if (buffer.getRows())
+        rowOffsets.try_emplace(buffer, buffer.getRows()).first->second[lifetime->row] = offset - extent.begin;
     }
+    for (auto &[buffer, offsets] : rowOffsets)
+      cast<kernel::BufferOp>(buffer).setRowOffsets(ArrayRef(offsets));
     model->setAttr(sizeAttribute, Builder(model).getI64IntegerAttr(bytes()));
   }
 
@@ -110,9 +112,19 @@ struct PlanMemory : impl::PlanMemoryBase<PlanMemory> {
     auto business = [](const Lifetime &l) {
       return static_cast<double>(l.traffic) / static_cast<double>(l.bytes * l.bytes);
     };
-    for (const Lifetime *lifetime : sortedBy(all, business))
-      if (kernel::BufferOp(lifetime->buffer).getInput() || !fast.place(*lifetime, fastBytes))
-        rest.push_back(lifetime);
+    for (const Lifetime *first : sortedBy(all, business)) {
+      kernel::BufferOp buffer = first->buffer;
+      if (first->row != 0)
+        continue;
+      ArrayRef<Lifetime> rows(first, std::max<int64_t>(buffer.getRows(), 1));
+      Arena larger = fast;
+      for (const Lifetime &row : rows)
+        larger.place(row);
+      if (!buffer.getInput() && larger.bytes() <= fastBytes)
+        fast = std::move(larger);
+      else
+        llvm::append_range(rest, llvm::make_pointer_range(rows));
+    }
     fast.commit(model, kernel::arenaBytesAttribute, false);
     smallestArena(rest, alignment).commit(model, kernel::slowArenaBytesAttribute, true);
   }

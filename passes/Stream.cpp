@@ -5,14 +5,12 @@ using namespace qc::graph;
 
 namespace qc {
 
-Stream::Stream(const LayerUses &uses, int64_t begin, ArrayRef<LayerRows> rows)
-    : uses(uses), begin(begin), rows(rows), done(rows.size()), mostRows(rows.size(), 1) {
+Stream::Stream(const LayerUses &uses, int64_t begin, ArrayRef<LayerRows> rows, ArrayRef<int64_t> scratchBytes)
+    : uses(uses), begin(begin), rows(rows), scratchBytes(scratchBytes), done(rows.size()), mostRows(rows.size(), 1) {
   Shape ends;
   for (int64_t member = 0; member < std::ssize(rows); ++member)
-    for (const RowRead &read : rows[member].reads) {
-      int64_t buffer = uses.bufferOf(read.tensor);
-      readsOf[buffer].push_back({read, buffer, member});
-    }
+    for (const RowRead &read : rows[member].reads)
+      readsOf[uses.bufferOf(read.tensor)].push_back({read, member});
   for (int64_t member = 0; member < std::ssize(rows); ++member)
     if (!readsOf.contains(begin + member))
       ends.push_back(member);
@@ -41,41 +39,50 @@ void Stream::step(int64_t member) {
          done[source] < needed;)
       step(source);
   }
-  int64_t oldest = firstNeeded(begin + member, done) / rowBytes(uses.buffers[begin + member].value);
-  mostRows[member] = std::max(mostRows[member], ++done[member] - oldest);
+
+  int64_t written = rowBytes(uses.buffers[begin + member].value);
+  mostRows[member] = std::max(mostRows[member], liveBytes(begin + member) / written + 1);
+  mostLive = std::max(mostLive, live + scratchBytes[member] + (uses.buffers[begin + member].bytes ? written : 0));
+  live -= liveAround(member);
+  ++done[member];
+  live += liveAround(member);
   turns.push_back(static_cast<int32_t>(member));
 }
 
-int64_t Stream::firstNeeded(int64_t buffer, ArrayRef<int64_t> items) const {
-  int64_t first = bytesOf(uses.buffers[buffer].value);
-  if (auto reads = readsOf.find(buffer); reads != readsOf.end())
-    for (const Read &read : reads->second)
-      if (items[read.reader] < rows[read.reader].items)
-        first = std::min(first, read.rows.begin(items[read.reader]) * rowBytes(read.rows.tensor));
-  return first;
+int64_t Stream::liveAround(int64_t member) const {
+  int64_t bytes = liveBytes(begin + member);
+  for (int64_t buffer : uses.reads[begin + member])
+    bytes += liveBytes(buffer);
+  return bytes;
 }
 
-int64_t Stream::keptRows(int64_t member) const {
-  const LayerUses::Buffer &buffer = uses.buffers[begin + member];
-  bool staysInside = !buffer.isOutput && !buffer.readers.empty() &&
-                     isMember(buffer.readers.back()) &&
-                     llvm::none_of(buffer.value.getUsers(), llvm::IsaPred<ReshapeOp>);
-  return staysInside && mostRows[member] < rowCount(buffer.value) ? mostRows[member] : 0;
-}
-
-int64_t Stream::lead(int64_t inputBuffer, int64_t outputMember) const {
-  Value output = uses.buffers[begin + outputMember].value;
-  Shape items(rows.size());
-  int64_t lead = 0;
-  for (int32_t member : turns) {
-    int64_t written = std::min(items[outputMember] + (member == outputMember), rowCount(output)) *
-                      rowBytes(output);
-    int64_t needed = firstNeeded(inputBuffer, items);
-    if (needed < bytesOf(uses.buffers[inputBuffer].value))
-      lead = std::max(lead, written - needed);
-    ++items[member];
+int64_t Stream::liveBytes(int64_t buffer) const {
+  int64_t end = uses.buffers[buffer].bytes;
+  if (isMember(buffer)) {
+    const LayerRows &own = rows[buffer - begin];
+    int64_t items = done[buffer - begin];
+    // Running totals take 32 bits each.
+    if (own.accumulates && 0 < items && items < own.items)
+      return 4 * sizeOf(uses.buffers[buffer].value);
+    end = own.accumulates ? (items == own.items ? end : 0) : end / own.items * items;
   }
-  return lead;
+  if (!diesInside(buffer))
+    return end;
+  int64_t first = end;
+  for (const Read &read : readsOf.at(buffer))
+    if (done[read.reader] < rows[read.reader].items)
+      first = std::min(first, read.rows.begin(done[read.reader]) * rowBytes(read.rows.tensor));
+  return end - first;
+}
+
+bool Stream::diesInside(int64_t buffer) const {
+  const LayerUses::Buffer &used = uses.buffers[buffer];
+  return !used.isOutput && !used.readers.empty() && isMember(used.readers.back());
+}
+
+bool Stream::staysInside(int64_t buffer) const {
+  Value value = uses.buffers[buffer].value;
+  return diesInside(buffer) && rowCount(value) > 1 && llvm::none_of(value.getUsers(), llvm::IsaPred<ReshapeOp>);
 }
 
 } // namespace qc

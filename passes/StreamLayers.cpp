@@ -35,8 +35,9 @@ public:
     constexpr int64_t longestStream = 40;
     for (LayerOp layer : uses.layers) {
       rows.push_back(rowsOf(layer).value_or(LayerRows{0}));
-      streamed.push_back(rows.back().items ? codegen::estimateKernel(target, layer, true)
-                                           : codegen::Estimate());
+      codegen::Estimate estimate = rows.back().items ? codegen::estimateKernel(target, layer, true) : codegen::Estimate();
+      streamedCycles.push_back(estimate.cycles);
+      streamedScratch.push_back(estimate.scratchBytes);
     }
     int64_t count = std::ssize(uses.layers), live = 0;
     for (const LayerUses::Buffer &input : ArrayRef(uses.buffers).drop_front(count))
@@ -97,47 +98,19 @@ public:
 
 private:
   Stream streamOf(int64_t begin, int64_t end) const {
-    return {uses, begin, ArrayRef(rows).slice(begin, end - begin)};
+    return {uses, begin, ArrayRef(rows).slice(begin, end - begin), ArrayRef(streamedScratch).slice(begin, end - begin)};
   }
 
   /// `live` bytes exist when the stream starts.
   Segment asStream(int64_t begin, int64_t end, int64_t live) const {
-    Stream stream = streamOf(begin, end);
-    Segment segment{begin, end, true, live, 0};
-    // A ring of one row, like scratch, lives only from one turn to the next.
-    auto briefBytes = [&](int64_t buffer) {
-      return begin <= buffer && buffer < end && stream.keptRows(buffer - begin) == 1
-                 ? rowBytes(uses.buffers[buffer].value)
-                 : 0;
-    };
-    auto bytes = [&](int64_t buffer) { return buffer < 0 ? 0 : uses.buffers[buffer].bytes; };
-    int64_t brief = 0, input = -1, output = -1;
-    for (int64_t layer = begin; layer < end; ++layer) {
-      segment.cycles += streamed[layer].cycles;
-      Value result = uses.buffers[layer].value;
-      int64_t kept = stream.keptRows(layer - begin),
-              own = streamed[layer].scratchBytes + briefBytes(layer);
-      segment.peak += kept == 0 ? bytes(layer) : kept == 1 ? 0 : kept * rowBytes(result);
-      segment.peak += rows[layer].accumulates ? 4 * sizeOf(result) : 0;
-      output = kept == 0 && bytes(layer) > bytes(output) ? layer : output;
-      for (int64_t buffer : uses.reads[layer]) {
-        own += briefBytes(buffer);
-        if (uses.buffers[buffer].producer < begin && uses.buffers[buffer].readers.back() < end &&
-            bytes(buffer) > bytes(input))
-          input = buffer;
-      }
-      brief = std::max(brief, own);
-    }
-    segment.peak += brief;
-    if (input >= 0 && output >= 0)
-      segment.peak -= std::min(bytes(input), bytes(output) - stream.lead(input, output - begin));
-    return segment;
+    return {begin, end, true, live + streamOf(begin, end).growth(), llvm::sum_of(ArrayRef(streamedCycles).slice(begin, end - begin), 0.0)};
   }
 
   LayerUses uses;
   /// With no items for a layer that cannot run by rows.
   std::vector<LayerRows> rows;
-  std::vector<codegen::Estimate> streamed;
+  std::vector<double> streamedCycles;
+  Shape streamedScratch;
   /// By their first layer.
   std::vector<Segment> choices;
 };

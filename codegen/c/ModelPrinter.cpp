@@ -75,7 +75,20 @@ private:
     return fmt::format("WEIGHTS({}, {})", facts(tensor.type()).cName.data(), place->second);
   }
 
+  std::string pointerTo(DType type, ArrayRef<int64_t> numbers, int64_t unit = 1) {
+    return pointerTo(toAttribute(model.getContext(), Tensor::generate(type, {std::ssize(numbers)}, [&](int64_t i) {
+      int64_t units = numbers[i] / unit;
+      return static_cast<double>(units);
+    })));
+  }
+
+  std::string rowTableOf(kernel::BufferOp buffer) {
+    return pointerTo(DType::I32, buffer.getRowOffsets().value(), facts(kernel::pointeeOf(buffer)).bytes);
+  }
+
   std::string pointerTo(Value pointer) {
+    if (auto table = pointer.getDefiningOp<kernel::RowTableOp>())
+      return rowTableOf(table.getBuffer().getDefiningOp<kernel::BufferOp>());
     if (auto weights = pointer.getDefiningOp<kernel::WeightsOp>())
       return pointerTo(weights.getValue());
     if (auto buffer = pointer.getDefiningOp<kernel::BufferOp>())
@@ -109,12 +122,13 @@ private:
     printCall(launch, "row, row + 1", depth);
     Value output = launch.getPointers()[0];
     int64_t bytes = launch.getOutputBytes(), width = bytes / facts(kernel::pointeeOf(output)).bytes;
-    if (launch.getOutputRows() == 0)
-      line(depth, fmt::format("LAYER_DONE({}, {}, row == {} ? {} : 0);", layers++,
-                              pointerTo(output), launch.getWork() - 1, bytes));
-    else
-      line(depth, fmt::format("LAYER_DONE({}, {} + row % {} * {}, {});", layers++,
-                              pointerTo(output), launch.getOutputRows(), width, bytes));
+    auto buffer = output.getDefiningOp<kernel::BufferOp>();
+    std::string rest = fmt::format(" + row * {}, {}", width, bytes);
+    if (launch.getAccumulates())
+      rest = fmt::format(", row == {} ? {} : 0", launch.getWork() - 1, bytes);
+    else if (buffer && buffer.getRows() != 0)
+      rest = fmt::format(" + {}[row], {}", rowTableOf(buffer), bytes);
+    line(depth, fmt::format("LAYER_DONE({}, {}{});", layers++, pointerTo(output), rest));
   }
 
   void printStream(kernel::StreamOp stream) {
@@ -132,10 +146,7 @@ private:
       table.append({member, rows[member]++});
     int64_t largest = *llvm::max_element(table);
     DType type = largest <= UINT8_MAX ? DType::U8 : largest <= UINT16_MAX ? DType::U16 : DType::I32;
-    std::string pairs = pointerTo(
-        toAttribute(model.getContext(), Tensor::generate(type, {std::ssize(table)}, [&](int64_t i) {
-                      return static_cast<double>(table[i]);
-                    })));
+    std::string pairs = pointerTo(type, table);
     line(1, "/* These layers take turns. A table holds the layer and the row of each step. */");
     line(1, fmt::format("for (ptrdiff_t step = 0; step < {}; ++step) {{", steps.size()));
     line(2, fmt::format("const ptrdiff_t row = {}[2 * step + 1];", pairs));

@@ -166,6 +166,7 @@ Expression spell(Operation *op, ArrayRef<Expression> operands) {
       })
       .Case([&](kernel::LoadOp op) { return onMemory("load", op.getCount()); })
       .Case([&](kernel::StoreOp op) { return onMemory("store", op.getCount()); })
+      .Case([&](kernel::LoadIndexOp) { return Expression{fmt::format("{}[{}]", operands[0].text, operands[1].text)}; })
       .Case([&](kernel::PinOp) { return onMemory("pin"); })
       .Case([&](kernel::BroadcastOp) { return onMemory("broadcast"); })
       .Case([&](kernel::LookupOp) { return onMemory("lookup"); })

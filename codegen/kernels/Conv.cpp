@@ -35,7 +35,8 @@ public:
     Shape work = {shape.images, llvm::divideCeilSigned(shape.rows.output(), schedule.bandRows)};
     b.forWork(shape.isStreamed ? "row" : "item", elementCount(work), [&](Index item) {
       SmallVector<Index> at = delinearize(item, work);
-      buildBand(at[0], (at[1] * schedule.bandRows).named("first_row"));
+      Index firstRow = (at[1] * schedule.bandRows).named("first_row");
+      b.forTiles("column", shape.columns.output(), layout.bandColumns, [&](Index column, int64_t columns) { buildBand(at[0], firstRow, column, columns); });
     });
     return fmt::format("{} {}x{}x{}", shape.isDepthwise ? "depthwise" : "dot", schedule.rows,
                        schedule.columns,
@@ -47,6 +48,7 @@ private:
   struct Context {
     Pointer band;
     Index firstPixel;
+    int64_t columns;
     Pointer weights;
     Index firstFilter;
     SmallVector<Piece> vectors;
@@ -95,12 +97,12 @@ private:
     return widened;
   }
 
-  void buildBand(Index image, Index firstRow) {
+  void buildBand(Index image, Index firstRow, Index firstColumn, int64_t columns) {
     int64_t allRows = shape.rows.output(), block = shape.filtersPerBlock();
     Index rows = allRows % schedule.bandRows == 0
                      ? schedule.bandRows
                      : min(allRows - firstRow, schedule.bandRows).named("rows");
-    Pointer band = stager.band(image, firstRow, rows);
+    Pointer band = stager.band(image, firstRow, rows, firstColumn, columns);
     epilogue.setRow(firstRow);
     Index firstPixel = shape.isStreamed ? 0 : (image * allRows + firstRow) * shape.columns.output();
     b.loop("group", 0, shape.filters / block, 1, [&](Index group) {
@@ -108,7 +110,7 @@ private:
         SmallVector<Piece> vectors = epilogue.piecesOf(count);
         buildRows(
             {.band = band + (shape.isDepthwise ? filter : group) * layout.windows().groupStride,
-             .firstPixel = firstPixel,
+             .firstPixel = firstPixel + firstColumn, .columns = columns,
              .weights = weightsFor(group, filter, std::ssize(vectors)),
              .firstFilter = group * block + filter,
              .vectors = vectors},
@@ -119,7 +121,7 @@ private:
 
   void buildRows(const Context &context, Index rows) {
     auto buildRow = [&](Index y, int64_t height) {
-      b.forTiles("x", shape.columns.output(), schedule.columns,
+      b.forTiles("x", context.columns, schedule.columns,
                  [&](Index x, int64_t width) { buildTile(context, y, height, x, width); });
     };
     if (rows.isConstant())

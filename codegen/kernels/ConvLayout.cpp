@@ -29,7 +29,7 @@ ConvLayout::ConvLayout(const Target &target, ConvOp op, bool isStreamed)
     : shape(op, isStreamed), dot(isFloat(op)         ? target.floatDot
                                  : shape.isDepthwise ? target.depthwiseDot
                                                      : target.dot),
-      zero(op.getInputZeroPoint()) {
+      bandColumns(shape.columns.output() < 2 * target.bandColumns ? shape.columns.output() : target.bandColumns), zero(op.getInputZeroPoint()) {
   DType source = dtypeOf(op.getInput());
   if (dot.kind == DotTile::Kind::Plain)
     dot.inputType = source;
@@ -40,7 +40,10 @@ ConvLayout::ConvLayout(const Target &target, ConvOp op, bool isStreamed)
   pixelStride = shape.channels * (lines == Lines::Interleaved ? dot.depth : 1);
   const WindowAxis &columns = shape.columns;
   lineStride =
-      pixelStride * std::max(columns.before + columns.input, columns.reach(columns.output()));
+      pixelStride * columns.reach(bandColumns);
+  // Whole lines of the input can be copied at once, or read in place.
+  if (bandColumns == columns.output())
+    lineStride = std::max(lineStride, pixelStride * (columns.before + columns.input));
   inLines.columnStride = columns.stride * pixelStride;
   inLines.groupStride = pixelStride / shape.groups;
   if (lines == Lines::Interleaved)
@@ -67,7 +70,7 @@ void ConvLayout::planRuns(const Target &target, ConvOp op) {
   if (shouldGather(target, filterSize)) {
     stretch = filterSize;
     int64_t dots = llvm::divideCeilSigned(filterSize, dot.depth), patch = dots * dot.depth;
-    patches = {shape.columns.output() * shape.groups * patch,
+    patches = {bandColumns * shape.groups * patch,
                shape.groups * patch,
                patch,
                {{dots, dot.depth}}};
@@ -76,11 +79,11 @@ void ConvLayout::planRuns(const Target &target, ConvOp op) {
     for (int64_t i = 0; i < windows().loops.back().count * dot.depth; ++i)
       filterOrder.push_back(i < stretch ? start + i : -1);
 
-  // A tensor of the model may lie anywhere and has no slack, and a ring's rows wrap around.
+  // A tensor of the model may lie anywhere and has no slack, and a stream's rows lie apart.
   bool readsLoosely =
       !patches && (run % dot.depth != 0 || dot.readAhead > 0 || dot.inputAlignment > 1);
   if (dtypeOf(op.getInput()) == dot.inputType && !readsLoosely && !shape.rows.isPadded() &&
-      !shape.columns.isPadded() && !(shape.isStreamed && shape.rows.size > 1))
+      !shape.columns.isPadded() && !(shape.isStreamed && shape.rows.size > 1) && lineStride == shape.inputRow())
     lines = Lines::InPlace;
 }
 

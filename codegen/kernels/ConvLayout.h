@@ -64,6 +64,8 @@ struct ConvLayout {
 
   ConvShape shape;
   DotTile dot;
+  /// Output columns in a band.
+  int64_t bandColumns;
   /// What a staged input holds for a real zero.
   int64_t zero;
   Lines lines = Lines::Copied;

@@ -26,7 +26,7 @@ public:
     double least = score(best);
     int64_t mostRows = shape.isStreamed ? 1 : shape.rows.output();
     for (int64_t n = dot.vectorsPerLoad; n < vectors + dot.vectorsPerLoad && fits(1, n); n += dot.vectorsPerLoad)
-      for (int64_t w = 1; w <= shape.columns.output() && fits(w, n); ++w)
+      for (int64_t w = 1; w <= layout.bandColumns && fits(w, n); ++w)
         for (int64_t h = 1; h <= mostRows && fits(h * w, n); ++h)
           if (double candidate = score({h, w, n}); candidate < least) {
             best = {h, w, n};
@@ -79,7 +79,7 @@ private:
   /// Calls `body(cycles, sums)` for each size of tile that the schedule needs.
   void forTiles(const ConvSchedule &schedule, llvm::function_ref<void(double, double)> body) const {
     forTileSizes(shape.rows.output(), schedule.rows, [&](double h, double rowTimes) {
-      forTileSizes(shape.columns.output(), schedule.columns, [&](double w, double columnTimes) {
+      forTileSizes(layout.bandColumns, schedule.columns, [&](double w, double columnTimes) {
         forTileSizes(vectors, schedule.vectors, [&](double n, double vectorTimes) {
           body(rowTimes * columnTimes * vectorTimes * tileCycles(h, w, n), h * w * n);
         });
@@ -128,7 +128,7 @@ private:
       eachBand += real(weightBytes) / real(4 * target.lanes) * target.farLoadCycles / 2;
     schedule.cycles +=
         eachBand * real(llvm::divideCeilSigned(shape.rows.output(), schedule.bandRows));
-    schedule.cycles *= real(shape.images);
+    schedule.cycles *= real(shape.images * shape.columns.output()) / real(layout.bandColumns);
   }
 
   const Target &target;

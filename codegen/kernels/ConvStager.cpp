@@ -20,7 +20,11 @@ ConvStager::ConvStager(KernelBuilder &b, ConvOp op, const ConvLayout &layout, in
     blankRow = b.scratch(input.type(), shape.inputRow(), "blank_row");
 }
 
-Pointer ConvStager::band(Index imageIndex, Index firstRow, Index rows) {
+Pointer ConvStager::band(Index imageIndex, Index firstRow, Index rows, Index firstColumn, int64_t columns) {
+  int64_t pixels = layout.lineStride / layout.pixelStride;
+  left = (firstColumn * shape.columns.stride - shape.columns.before).named("left");
+  inside[0] = shape.columns.before == 0 ? 0 : min(max(0 - left, 0), pixels).named("from_pixel");
+  inside[1] = min(max(shape.columns.input - left, inside[0]), pixels).named("to_pixel");
   image = input + imageIndex * (shape.rows.input * shape.inputRow());
   if (layout.lines == Lines::Interleaved)
     interleaveLines(firstRow, rows);
@@ -29,7 +33,7 @@ Pointer ConvStager::band(Index imageIndex, Index firstRow, Index rows) {
   Pointer start = lines ? lines : inputRow(firstRow * shape.rows.stride);
   if (!patches)
     return start;
-  gatherPatches(start, rows);
+  gatherPatches(start, rows, columns);
   return patches;
 }
 
@@ -46,10 +50,15 @@ void ConvStager::convert(Pointer to, Index count, ArrayRef<Pointer> rows) {
   kernel::StageOp::create(b, TypeRange(), operands);
 }
 
-void ConvStager::fillBorders(Pointer line) {
-  int64_t end = (shape.columns.before + shape.columns.input) * layout.pixelStride;
-  b.fill(line, shape.columns.before * layout.pixelStride, static_cast<double>(layout.zero));
-  b.fill(line + end, layout.lineStride - end, static_cast<double>(layout.zero));
+void ConvStager::stageLine(Pointer line, ArrayRef<Pointer> rows) {
+  auto [begin, end] = inside;
+  if (shape.columns.isPadded()) {
+    b.fill(line, begin * layout.pixelStride, static_cast<double>(layout.zero));
+    b.fill(line + end * layout.pixelStride, layout.lineStride - end * layout.pixelStride, static_cast<double>(layout.zero));
+  }
+  // Where a line is all padding, nothing is read, and the pointer stays inside its row.
+  Index skipped = min(max(left, 0), shape.columns.input) * shape.channels;
+  convert(line + begin * layout.pixelStride, (end - begin) * shape.channels, llvm::map_to_vector(rows, [&](Pointer row) { return row + skipped; }));
 }
 
 void ConvStager::copyLines(Index firstRow, Index rows) {
@@ -63,12 +72,11 @@ void ConvStager::copyLines(Index firstRow, Index rows) {
     b.fill(lines, begin * stride, static_cast<double>(layout.zero));
     b.fill(lines + end * stride, (count - end) * stride, static_cast<double>(layout.zero));
   }
-  if (stride == width && !shape.isStreamed)
+  if (stride == width && left.isConstant() && left.constantPart() == 0 && !shape.isStreamed)
     return convert(lines + begin * width, (end - begin) * width, {inputRow(top + begin)});
   b.loop("line", begin, end, 1, [&](Index index) {
     Pointer line = lines.at(index * stride, "to");
-    fillBorders(line);
-    convert(line + shape.columns.before * layout.pixelStride, width, {inputRow(top + index)});
+    stageLine(line, {inputRow(top + index)});
   });
 }
 
@@ -97,22 +105,20 @@ void ConvStager::interleaveLines(Index firstRow, Index rows) {
     sources.resize(llvm::alignTo(sources.size(), depth), sources.back());
     Pointer line = lines.at(y * layout.inLines.rowStride, "to");
     for (ArrayRef<Pointer> rest = sources; !rest.empty(); rest = rest.drop_front(depth)) {
-      fillBorders(line);
-      convert(line + shape.columns.before * layout.pixelStride, shape.inputRow(),
-              rest.take_front(depth));
+      stageLine(line, rest.take_front(depth));
       line = line + layout.lineStride;
     }
   });
 }
 
-void ConvStager::gatherPatches(Pointer from, Index rows) {
+void ConvStager::gatherPatches(Pointer from, Index rows, int64_t columns) {
   auto at = [](Pointer base, const WindowLayout &windows, Index y, Index x, Index group,
                StringRef name) {
     return base.at(y * windows.rowStride + x * windows.columnStride + group * windows.groupStride,
                    name);
   };
   b.loop("y", 0, rows, 1, [&](Index y) {
-    b.loop("x", 0, shape.columns.output(), 1, [&](Index x) {
+    b.loop("x", 0, columns, 1, [&](Index x) {
       b.loop("group", 0, shape.groups, 1, [&](Index group) {
         Pointer patch = at(patches, *layout.patches, y, x, group, "patch");
         gatherRuns(patch, at(from, layout.inLines, y, x, group, "window"),

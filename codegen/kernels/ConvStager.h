@@ -12,15 +12,15 @@ public:
   ConvStager(KernelBuilder &b, graph::ConvOp op, const ConvLayout &layout, int64_t bandRows);
 
   /// The window of the band's first output.
-  Pointer band(Index image, Index firstRow, Index rows);
+  Pointer band(Index image, Index firstRow, Index rows, Index firstColumn, int64_t columns);
 
 private:
   Pointer inputRow(Index row);
   void convert(Pointer to, Index count, llvm::ArrayRef<Pointer> rows);
-  void fillBorders(Pointer line);
+  void stageLine(Pointer line, llvm::ArrayRef<Pointer> rows);
   void copyLines(Index firstRow, Index rows);
   void interleaveLines(Index firstRow, Index rows);
-  void gatherPatches(Pointer from, Index rows);
+  void gatherPatches(Pointer from, Index rows, int64_t columns);
   void gatherRuns(Pointer to, Pointer from, llvm::ArrayRef<TapLoop> loops);
 
   KernelBuilder &b;
@@ -30,6 +30,9 @@ private:
   Pointer input;
   /// The current image of the batch.
   Pointer image;
+  /// The input column at which the current lines start, and their pixels that are not padding.
+  Index left;
+  Index inside[2];
   Pointer lines;
   Pointer patches;
   /// An input row of real zeros, which stands for the padding above and below.

@@ -55,8 +55,12 @@ Pointer KernelBuilder::scratch(DType type, int64_t elements, StringRef name, boo
 }
 
 Pointer KernelBuilder::row(Value tensor, Pointer base, Index index) {
-  int64_t kept = graph::keptRows(tensor);
-  return base + (kept ? index % kept : index) * (sizeOf(tensor) / graph::rowCount(tensor));
+  if (graph::keptRows(tensor) == 0)
+    return base + index * (sizeOf(tensor) / graph::rowCount(tensor));
+  Pointer &table = rowTables[tensor];
+  if (!table)
+    table = addParameter(DType::I32, "row_table", RowTable{tensor}, /*written=*/false);
+  return base + Index(*this, kernel::LoadIndexOp::create(*this, table.materialize(), index.materialize(*this)));
 }
 
 Values KernelBuilder::loop(StringRef name, Index begin, Index end, int64_t step,

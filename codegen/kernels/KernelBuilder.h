@@ -18,9 +18,14 @@ struct Scratch {
   bool kept = false;
 };
 
-/// What the model function passes for a kernel's pointer: a tensor of the graph, constant data, or
-/// scratch memory.
-using Binding = std::variant<mlir::Value, Tensor, Scratch>;
+/// Where each row of a tensor lies.
+struct RowTable {
+  mlir::Value tensor;
+};
+
+/// What the model function passes for a kernel's pointer: a tensor of the graph, constant data,
+/// scratch memory, or a table of rows.
+using Binding = std::variant<mlir::Value, Tensor, Scratch, RowTable>;
 
 /// Builds one kernel function: its parameters as they are asked for, its loops and its vectors.
 class KernelBuilder : public mlir::ImplicitLocOpBuilder {
@@ -37,7 +42,7 @@ public:
   Pointer input(mlir::Value tensor, llvm::StringRef name = "input");
   Pointer constant(const Tensor &data, llvm::StringRef name);
   Pointer scratch(DType type, int64_t elements, llvm::StringRef name, bool kept = false);
-  /// Row `index` of a tensor that starts at `base`, and may be a ring. Rows lie along axis 1.
+  /// Row `index` of a tensor that a kernel has as `base`. Rows lie along axis 1.
   Pointer row(mlir::Value tensor, Pointer base, Index index);
 
   // Loops. One with a single constant step is no loop in the result.
@@ -88,6 +93,7 @@ private:
   mlir::func::FuncOp kernel;
   llvm::SmallVector<Binding> bound;
   llvm::DenseMap<mlir::Value, Pointer> inputs;
+  llvm::DenseMap<mlir::Value, Pointer> rowTables;
   int64_t workItems = 1;
 };
 

@@ -38,6 +38,7 @@ std::optional<Target> findTarget(llvm::StringRef name, llvm::StringRef goal) {
   Target target = *findTarget(name);
   if (goal == "ram") {
     target.nearBytes = target.farBytes = 0;
+    target.bandColumns = 4;
     target.timeForRam = 1000;
   } else if (goal == "size") {
     target.unrollLimit = target.loopDots = 1;

@@ -105,6 +105,8 @@ struct Target {
   /// Staged input that stays in the nearest memory, and in the next.
   int64_t nearBytes = 0;
   int64_t farBytes = 0;
+  /// Output columns in a band, where a row has at least twice as many.
+  int64_t bandColumns = INT32_MAX;
   /// Dots that a loop body may hold, and that it should.
   int64_t unrollLimit = 24;
   int64_t loopDots = 1;

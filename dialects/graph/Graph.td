@@ -330,10 +330,10 @@ def Graph_LayerOp : Op<Graph_Dialect, "layer", [RecursiveMemoryEffects, SingleBl
 
     Neighbouring layers may form a stream, in which they take turns to compute a row. The first has
     the `steps`, each of which names the member whose turn it is. A member with `kept_rows` is read
-    only within its stream, and stores just its latest rows, in a ring.
+    only within its stream, so that just that many of its rows exist at once, each in a place of its own.
 
     - C1: the layer yields its last op, and only its first op may be an anchor.
-    - C2: a layer that is `streamed` can run by rows, and only such a one has steps or a ring.
+    - C2: a layer that is `streamed` can run by rows, and only such a one has steps or kept rows.
   }];
   let arguments = (ins UnitAttr:$streamed, OptionalAttr<DenseI32ArrayAttr>:$steps,
                        ZeroByDefault:$kept_rows);

@@ -8,7 +8,7 @@ namespace qc::graph {
 /// 1 for a tensor of any other shape.
 int64_t rowCount(mlir::Value tensor);
 inline int64_t rowBytes(mlir::Value tensor) { return bytesOf(tensor) / rowCount(tensor); }
-/// The rows in the tensor's ring; 0 if it is stored whole.
+/// The rows of the tensor that exist at once; 0 if it is stored whole.
 int64_t keptRows(mlir::Value tensor);
 
 /// Work item `i` reads `span` rows of `tensor` from `i * stride - before` on, as far as they exist.

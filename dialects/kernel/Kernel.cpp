@@ -59,7 +59,7 @@ LogicalResult PointerType::verify(function_ref<InFlightDiagnostic()> emitError, 
 
 LogicalResult BufferOp::verify() {
   // buffer C1
-  if (getBytes() < 1 || getOffset().value_or(0) < 0)
+  if (getBytes() < 1 || getRows() < 0 || getBytes() % std::max<int64_t>(getRows(), 1) != 0 || getOffset().value_or(0) < 0)
     return emitOpError("needs a positive size and an offset inside the arena");
   return success();
 }

@@ -59,13 +59,23 @@ def Kernel_BufferOp : Kernel_Op<"buffer", [MemoryEffects<[MemAlloc]>]> {
     its contents from one work item to the next, so a write does not end their life. A buffer with
     an `input` number holds that input of the model when the model starts.
 
-    - C1: the size is positive, and the offset is not negative.
+    A buffer with `rows` is not contiguous. Each row gets an offset of its own, for as long as it
+    lives, and `row_table` tells a kernel where.
+
+    - C1: the size is positive and a multiple of the rows, and the offset is not negative.
   }];
   let arguments = (ins IntAttr:$bytes, OptionalAttr<IntAttr>:$offset, UnitAttr:$slow, UnitAttr:$kept,
-                       OptionalAttr<IntAttr>:$input);
+                       OptionalAttr<IntAttr>:$input, ZeroByDefault:$rows,
+                       OptionalAttr<DenseI64ArrayAttr>:$row_offsets);
   let results = (outs Kernel_PointerType:$result);
   let assemblyFormat = "$bytes (`at` $offset^)? attr-dict `:` qualified(type($result))";
   let hasVerifier = 1;
+}
+
+def Kernel_RowTableOp : Kernel_Op<"row_table", [Pure]> {
+  let summary = "For each row of a buffer, the `i32` number of elements from the buffer's pointer";
+  let arguments = (ins Kernel_PointerType:$buffer);
+  let results = (outs Kernel_PointerType:$result);
 }
 
 def Kernel_WeightsOp : Kernel_Op<"weights", [Pure]> {
@@ -89,15 +99,15 @@ def Kernel_LaunchOp : Kernel_Op<"launch", [DeclareOpInterfaceMethods<SymbolUserO
     and how.
 
         In a stream, `rows` holds three numbers for each pointer: item `i` touches `length` bytes from
-    `start + i * step` on. Item `i` writes the `output_bytes` at row `i % output_rows` of the output;
-    with no `output_rows`, the last item writes all of it. Elsewhere every byte may be touched.
+    `start + i * step` on. Each item writes a row of `output_bytes`, or else, if the kernel
+    `accumulates`, the last writes them all. Elsewhere every byte may be touched.
 
     - C1: the kernel exists and takes these operands and two indices.
     - C2: `rows` is empty or covers every pointer.
   }];
   let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<Kernel_PointerType>:$pointers,
                        IntAttr:$work, IntAttr:$output_bytes, StrAttr:$summary, StrAttr:$method,
-                       DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$rows, ZeroByDefault:$output_rows);
+                       DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$rows, UnitAttr:$accumulates);
   let assemblyFormat = "$kernel `(` $pointers `)` attr-dict `:` qualified(type($pointers))";
 }
 
@@ -131,6 +141,12 @@ def Kernel_PinOp : Kernel_Op<"pin", [Writes, AllTypesMatch<["base", "result"]>]>
   }];
   let arguments = (ins Kernel_PointerType:$base);
   let results = (outs Kernel_PointerType:$result);
+}
+
+def Kernel_LoadIndexOp : Kernel_Op<"load_index", [Reads]> {
+  let summary = "Reads an `i32` as an index";
+  let arguments = (ins Kernel_PointerType:$from, Index:$position);
+  let results = (outs Index:$result);
 }
 
 def Kernel_LoadOp : Kernel_Op<"load", [Reads]> {

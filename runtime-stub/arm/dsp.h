@@ -33,6 +33,27 @@ QC_INLINE int32_t qc_dot(int32_t sum, qc_inputs inputs, qc_weights weights) {
   return sum;
 }
 
+QC_INLINE void qc_copy_words(char *to, const char *from, size_t words) {
+#pragma GCC unroll 8
+  for (size_t i = 0; i < words; ++i)
+    ((qc_unaligned *)to)[i].word = qc_load_word(from + 4 * i);
+}
+
+/* The core takes words at any alignment, which a C library's memcpy may not use. */
+#undef qc_copy_run
+QC_INLINE void qc_copy_run(void *to, const void *from, size_t bytes) {
+  char *out = (char *)to;
+  const char *in = (const char *)from;
+  for (; bytes >= 32; bytes -= 32, out += 32, in += 32)
+    qc_copy_words(out, in, 8);
+  if (__builtin_constant_p(bytes)) {
+    qc_copy_words(out, in, bytes / 4);
+    qc_copy_bytes(out + (bytes & ~3u), in + (bytes & ~3u), bytes % 4);
+  } else {
+    qc_copy_bytes(out, in, bytes);
+  }
+}
+
 #define QC_DEFINE_STAGE(suffix, type, instruction)                                                 \
   QC_INLINE void qc_stage_word_##suffix(int16_t *to, const type *from) {                           \
     const int32_t word = qc_load_word(from);                                                       \

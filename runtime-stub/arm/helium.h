@@ -118,31 +118,39 @@ QC_INLINE void qc_stage_u8(int8_t *to, ptrdiff_t count, const uint8_t *from) {
 #define QC_SUM_REGISTER "+w"
 
 typedef int8x16_t qc_inputs;
-typedef const int32_t *qc_weights;
+typedef struct {
+  int8x16_t a, b, c, d;
+} qc_weights;
 typedef struct {
   int32_t a, b, c, d;
 } qc_sums;
 
-QC_INLINE qc_inputs qc_broadcast_inputs(const int8_t *from) { return vldrbq_s8(from); }
+/* A tile takes every register, so its steps are volatile, and stay in their order. */
+typedef int8_t qc_any_bytes __attribute__((vector_size(16), aligned(1), may_alias));
+QC_INLINE qc_inputs qc_broadcast_inputs(const int8_t *from) { return (qc_inputs)*(const volatile qc_any_bytes *)from; }
+
 /* Loads of words reach four times as far from their base register as loads of bytes. */
 QC_INLINE qc_weights qc_load_weights(const int8_t *from) {
-  return (const int32_t *)(const void *)from;
+  const volatile int32x4_t *words = (const volatile int32x4_t *)(const void *)from;
+  const int32x4_t a = words[0], b = words[1], c = words[2], d = words[3];
+  return (qc_weights){(int8x16_t)a, (int8x16_t)b, (int8x16_t)c, (int8x16_t)d};
 }
+
 QC_INLINE qc_sums qc_zero_sums(void) { return (qc_sums){0, 0, 0, 0}; }
 QC_INLINE qc_i32 qc_finish_sums(qc_sums sums) { return (qc_i32){sums.a, sums.b, sums.c, sums.d}; }
 
 /* VMLADAVA needs an even register. The first dot of a sum need not clear it. */
 #define QC_DOT(sum, inputs, weights)                                                               \
   if (__builtin_constant_p(sum) && (sum) == 0)                                                     \
-    __asm__ volatile("vmladav.s8 %0, %q1, %q2" : "=Te"(sum) : "w"(inputs), "w"(vldrwq_s32(weights))); \
+    __asm__ volatile("vmladav.s8 %0, %q1, %q2" : "=Te"(sum) : "w"(inputs), "w"(weights)); \
   else                                                                                             \
-    __asm__ volatile("vmladava.s8 %0, %q1, %q2" : "+Te"(sum) : "w"(inputs), "w"(vldrwq_s32(weights)))
+    __asm__ volatile("vmladava.s8 %0, %q1, %q2" : "+Te"(sum) : "w"(inputs), "w"(weights))
 
 QC_INLINE qc_sums qc_dot(qc_sums sums, qc_inputs inputs, qc_weights weights) {
   int32_t a = sums.a, b = sums.b, c = sums.c, d = sums.d;
-  QC_DOT(a, inputs, weights);
-  QC_DOT(b, inputs, weights + 4);
-  QC_DOT(c, inputs, weights + 8);
-  QC_DOT(d, inputs, weights + 12);
+  QC_DOT(a, inputs, weights.a);
+  QC_DOT(b, inputs, weights.b);
+  QC_DOT(c, inputs, weights.c);
+  QC_DOT(d, inputs, weights.d);
   return (qc_sums){a, b, c, d};
 }

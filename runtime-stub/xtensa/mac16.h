@@ -76,6 +76,16 @@ QC_INLINE void qc_widen_weights(int16_t *to, ptrdiff_t count, const int8_t *from
   }
 }
 
+/* The core has no unaligned access, so a call of memcpy would go by bytes. */
+#undef qc_copy
+#define qc_copy(to, from, count)                                                                   \
+  do {                                                                                             \
+    if (!__builtin_constant_p(count) || (count) > 12)                                              \
+      qc_copy_bytes(to, from, (size_t)(count) * sizeof *(to));                                     \
+    else                                                                                           \
+      _Pragma("GCC unroll 12") for (int qc_i = 0; qc_i < (count); ++qc_i)(to)[qc_i] = (from)[qc_i]; \
+  } while (0)
+
 #define QC_DEFINE_STAGE(suffix, type)                                                              \
   QC_INLINE void qc_stage_##suffix(int16_t *to, ptrdiff_t count, const type *from) {               \
     for (const type *end = from + (count & ~7); from != end; from += 8, to += 8) {                 \
