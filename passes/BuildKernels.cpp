@@ -124,7 +124,8 @@ private:
 
   Value pointerTo(codegen::Scratch scratch, Type type) {
     return kernel::BufferOp::create(builder, builder.getUnknownLoc(), type, scratch.bytes,
-                                    IntegerAttr(), /*slow=*/false, scratch.kept, IntegerAttr(), /*rows=*/0, DenseI64ArrayAttr());
+                                    IntegerAttr(), /*slow=*/false, scratch.kept, IntegerAttr(),
+                                    /*rows=*/0, DenseI64ArrayAttr());
   }
 
   Value pointerTo(const Tensor &data, Type type) {
@@ -138,14 +139,16 @@ private:
     Value &pointer = pointers[tensor];
     if (pointer)
       return pointer;
-    pointer = isConstant(tensor) ? pointerTo(constantOf(tensor), type) : pointerTo(codegen::Scratch{bytesOf(tensor)}, type);
+    pointer = isConstant(tensor) ? pointerTo(constantOf(tensor), type)
+                                 : pointerTo(codegen::Scratch{bytesOf(tensor)}, type);
     if (keptRows(tensor) != 0)
       pointer.getDefiningOp<kernel::BufferOp>().setRows(rowCount(tensor));
     return pointer;
   }
 
   Value pointerTo(codegen::RowTable table, Type type) {
-    return kernel::RowTableOp::create(builder, builder.getUnknownLoc(), type, pointers.at(table.tensor));
+    return kernel::RowTableOp::create(builder, builder.getUnknownLoc(), type,
+                                      pointers.at(table.tensor));
   }
 
   const Target &target;

@@ -97,7 +97,10 @@ std::vector<Lifetime> findLifetimes(func::FuncOp model) {
     std::vector<SmallVector<Access>> ofRow(rows);
     for (auto [time, range, writes] : log.of(buffer))
       for (int64_t start = range.begin / bytes * bytes; start < range.end; start += bytes)
-        ofRow[start / bytes].push_back({time, {std::max<int64_t>(range.begin - start, 0), std::min(range.end - start, bytes)}, writes});
+        ofRow[start / bytes].push_back(
+            {time,
+             {std::max<int64_t>(range.begin - start, 0), std::min(range.end - start, bytes)},
+             writes});
     for (int64_t row = 0; row < rows; ++row)
       lifetimes.push_back(trace({buffer, bytes, row}, ofRow[row]));
   }

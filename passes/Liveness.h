@@ -18,7 +18,8 @@ struct ByteRange {
   }
 };
 
-/// Which bytes of a buffer, or of one of its rows, matter when. Time counts launches, and a stream's steps.
+/// Which bytes of a buffer, or of one of its rows, matter when. Time counts launches, and a
+/// stream's steps.
 struct Lifetime {
   kernel::BufferOp buffer;
   int64_t bytes;

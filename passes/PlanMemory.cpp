@@ -2,6 +2,8 @@
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 
+#include <random>
+
 using namespace mlir;
 using namespace qc::graph;
 
@@ -11,6 +13,8 @@ namespace qc {
 #include "passes/Passes.h.inc"
 
 namespace {
+
+using Order = std::vector<const Lifetime *>;
 
 /// Buffers at their offsets. The arena may grow at either end, since an output that overlaps its
 /// input must start before it.
@@ -47,6 +51,15 @@ public:
     placed.emplace_back(&next, best);
   }
 
+  /// The order of placement, but with the buffers that `isEarly` picks, given their offsets, first.
+  Order reordered(function_ref<bool(const Lifetime &, int64_t)> isEarly) const {
+    Order early, others;
+    for (auto [lifetime, offset] : placed)
+      (isEarly(*lifetime, offset - extent.begin) ? early : others).push_back(lifetime);
+    llvm::append_range(early, others);
+    return early;
+  }
+
   void commit(func::FuncOp model, StringRef sizeAttribute, bool isSlow) const {
     DenseMap<Operation *, Shape> rowOffsets;
     for (auto [lifetime, offset] : placed) {
@@ -54,7 +67,8 @@ public:
       buffer.setSlow(isSlow);
       buffer.setOffset(buffer.getRows() ? 0 : offset - extent.begin);
       if (buffer.getRows())
-        rowOffsets.try_emplace(buffer, buffer.getRows()).first->second[lifetime->row] = offset - extent.begin;
+        rowOffsets.try_emplace(buffer, buffer.getRows()).first->second[lifetime->row] =
+            offset - extent.begin;
     }
     for (auto &[buffer, offsets] : rowOffsets)
       cast<kernel::BufferOp>(buffer).setRowOffsets(ArrayRef(offsets));
@@ -67,8 +81,6 @@ private:
   std::vector<std::pair<const Lifetime *, int64_t>> placed;
 };
 
-using Order = std::vector<const Lifetime *>;
-
 /// From the largest key down, and otherwise in the order of the ops.
 Order sortedBy(Order order, function_ref<double(const Lifetime &)> key) {
   llvm::sort(order, [&](const Lifetime *lhs, const Lifetime *rhs) {
@@ -77,18 +89,34 @@ Order sortedBy(Order order, function_ref<double(const Lifetime &)> key) {
   return order;
 }
 
-/// No greedy order is best for every model, so the best of three is taken.
+/// No greedy order is best for every model. Three are tried, and then variations, the same on every
+/// run, for as long as the number of buffers makes that cheap.
 Arena smallestArena(const Order &buffers, int64_t alignment) {
+  size_t rounds = std::min<size_t>(12'000'000 / (buffers.size() * buffers.size() + 1), 16);
   std::optional<Arena> best;
-  for (const Order &order :
-       {sortedBy(buffers, [](const Lifetime &l) { return l.bytes; }),
-        sortedBy(buffers, [](const Lifetime &l) { return l.bytes * std::ssize(l.live); }),
-        sortedBy(buffers, [](const Lifetime &l) { return -l.start; })}) {
+  auto attempt = [&](const Order &order) {
     Arena arena(alignment);
     for (const Lifetime *lifetime : order)
       arena.place(*lifetime);
-    if (!best || arena.bytes() < best->bytes())
-      best = std::move(arena);
+    if (!best || arena.bytes() <= best->bytes())
+      best = arena;
+    return arena;
+  };
+  for (const Order &order :
+       {sortedBy(buffers, [](const Lifetime &l) { return -l.start; }),
+        sortedBy(buffers, [](const Lifetime &l) { return l.bytes * std::ssize(l.live); }),
+        sortedBy(buffers, [](const Lifetime &l) { return l.bytes; })}) {
+    Arena arena = attempt(order);
+    // What sets the size goes first in the next round.
+    for (size_t round = 0; round < rounds; ++round)
+      arena = attempt(arena.reordered([&](const Lifetime &l, int64_t offset) {
+        return offset + l.bytes + alignment > arena.bytes();
+      }));
+  }
+  std::mt19937 generator; // NOLINT(bugprone-random-generator-seed)
+  for (size_t round = 0; round < 6 * rounds && !buffers.empty(); ++round) {
+    kernel::BufferOp chosen = buffers[generator() % buffers.size()]->buffer;
+    attempt(best->reordered([&](const Lifetime &l, int64_t) { return l.buffer == chosen; }));
   }
   return *best;
 }

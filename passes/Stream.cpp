@@ -5,8 +5,10 @@ using namespace qc::graph;
 
 namespace qc {
 
-Stream::Stream(const LayerUses &uses, int64_t begin, ArrayRef<LayerRows> rows, ArrayRef<int64_t> scratchBytes)
-    : uses(uses), begin(begin), rows(rows), scratchBytes(scratchBytes), done(rows.size()), mostRows(rows.size(), 1) {
+Stream::Stream(const LayerUses &uses, int64_t begin, ArrayRef<LayerRows> rows,
+               ArrayRef<int64_t> scratchBytes)
+    : uses(uses), begin(begin), rows(rows), scratchBytes(scratchBytes), done(rows.size()),
+      mostRows(rows.size(), 1) {
   Shape ends;
   for (int64_t member = 0; member < std::ssize(rows); ++member)
     for (const RowRead &read : rows[member].reads)
@@ -42,7 +44,8 @@ void Stream::step(int64_t member) {
 
   int64_t written = rowBytes(uses.buffers[begin + member].value);
   mostRows[member] = std::max(mostRows[member], liveBytes(begin + member) / written + 1);
-  mostLive = std::max(mostLive, live + scratchBytes[member] + (uses.buffers[begin + member].bytes ? written : 0));
+  mostLive = std::max(mostLive, live + scratchBytes[member] +
+                                    (uses.buffers[begin + member].bytes ? written : 0));
   live -= liveAround(member);
   ++done[member];
   live += liveAround(member);
@@ -82,7 +85,8 @@ bool Stream::diesInside(int64_t buffer) const {
 
 bool Stream::staysInside(int64_t buffer) const {
   Value value = uses.buffers[buffer].value;
-  return diesInside(buffer) && rowCount(value) > 1 && llvm::none_of(value.getUsers(), llvm::IsaPred<ReshapeOp>);
+  return diesInside(buffer) && rowCount(value) > 1 &&
+         llvm::none_of(value.getUsers(), llvm::IsaPred<ReshapeOp>);
 }
 
 } // namespace qc

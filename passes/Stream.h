@@ -8,12 +8,15 @@ namespace qc {
 class Stream {
 public:
   /// Of the layers from `begin` on, one for each entry of `rows` and of `scratchBytes`.
-  Stream(const LayerUses &uses, int64_t begin, llvm::ArrayRef<graph::LayerRows> rows, llvm::ArrayRef<int64_t> scratchBytes);
+  Stream(const LayerUses &uses, int64_t begin, llvm::ArrayRef<graph::LayerRows> rows,
+         llvm::ArrayRef<int64_t> scratchBytes);
 
   /// Whose turn it is at each step, counting from the first member.
   llvm::ArrayRef<int32_t> steps() const { return turns; }
   /// The rows of a member's result that exist at once; 0 if it is stored whole.
-  int64_t keptRows(int64_t member) const { return staysInside(begin + member) ? mostRows[member] : 0; }
+  int64_t keptRows(int64_t member) const {
+    return staysInside(begin + member) ? mostRows[member] : 0;
+  }
   /// The most by which the live bytes exceed those at the start.
   int64_t growth() const { return mostLive; }
 

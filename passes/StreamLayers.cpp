@@ -25,7 +25,7 @@ struct Segment {
 
 struct Plan {
   std::vector<Segment> segments;
-  double cycles = INFINITY;
+  double cycles = infinity;
 };
 
 class Scheduler {
@@ -35,7 +35,8 @@ public:
     constexpr int64_t longestStream = 40;
     for (LayerOp layer : uses.layers) {
       rows.push_back(rowsOf(layer).value_or(LayerRows{0}));
-      codegen::Estimate estimate = rows.back().items ? codegen::estimateKernel(target, layer, true) : codegen::Estimate();
+      codegen::Estimate estimate =
+          rows.back().items ? codegen::estimateKernel(target, layer, true) : codegen::Estimate();
       streamedCycles.push_back(estimate.cycles);
       streamedScratch.push_back(estimate.scratchBytes);
     }
@@ -58,7 +59,7 @@ public:
   /// The plan of least time whose segments all fit `budget`; an empty one if there is none.
   Plan fastest(int64_t budget) const {
     std::vector<std::pair<double, const Segment *>> best(uses.layers.size() + 1,
-                                                         {INFINITY, nullptr});
+                                                         {infinity, nullptr});
     best.front().first = 0;
     for (const Segment &choice : choices)
       if (double cycles = best[choice.begin].first + choice.cycles;
@@ -98,12 +99,14 @@ public:
 
 private:
   Stream streamOf(int64_t begin, int64_t end) const {
-    return {uses, begin, ArrayRef(rows).slice(begin, end - begin), ArrayRef(streamedScratch).slice(begin, end - begin)};
+    return {uses, begin, ArrayRef(rows).slice(begin, end - begin),
+            ArrayRef(streamedScratch).slice(begin, end - begin)};
   }
 
   /// `live` bytes exist when the stream starts.
   Segment asStream(int64_t begin, int64_t end, int64_t live) const {
-    return {begin, end, true, live + streamOf(begin, end).growth(), llvm::sum_of(ArrayRef(streamedCycles).slice(begin, end - begin), 0.0)};
+    return {begin, end, true, live + streamOf(begin, end).growth(),
+            llvm::sum_of(ArrayRef(streamedCycles).slice(begin, end - begin), 0.0)};
   }
 
   LayerUses uses;

@@ -47,7 +47,7 @@ QC_INLINE qc_f32 qc_broadcast_f32(const float *from) { return qc_splat_f32(*from
 #define QC_DEFINE_FILL(suffix, type)                                                               \
   QC_INLINE void qc_fill_##suffix(type *to, ptrdiff_t count, type value) {                         \
     if (sizeof value == 1)                                                                         \
-      qc_fill_run  (to, (int)value, (size_t)count);                                                \
+      qc_fill_run(to, (int)value, (size_t)count);                                                  \
     else                                                                                           \
       for (ptrdiff_t i = 0; i < count; ++i)                                                        \
         to[i] = value;                                                                             \

@@ -34,11 +34,11 @@ QC_INLINE qc_i32 qc_round(qc_f32 x) {
   return x > -8388608.0f && x < 8388608.0f ? (qc_i32)(qc_opaque(x + large) - large) : (qc_i32)x;
 }
 
-#ifndef QC_OWN_MUL_HIGH
-QC_INLINE qc_i32 qc_mul_high(qc_i32 a, qc_i32 b, int shift) {
-  return (qc_i32)(((int64_t)a * b + ((int64_t)1 << 30)) >> shift);
+QC_INLINE qc_i32 qc_high_word(qc_i32 a, qc_i32 b) { return (qc_i32)((int64_t)a * b >> 32); }
+
+QC_INLINE qc_i32 qc_mul_high(qc_i32 a, qc_i32 b) {
+  return (qc_i32)(((int64_t)a * b + ((int64_t)1 << 30)) >> 31);
 }
-#endif
 
 QC_INLINE qc_i32 qc_leading_zeros(qc_i32 x) {
   qc_i32 zeros = 32;

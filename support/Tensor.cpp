@@ -5,13 +5,10 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include <cstring>
-#include <limits>
 #include <numeric>
 
 namespace qc {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 constexpr DTypeFacts dtypes[] = {
     {DType::I8, "int8", "int8_t", 'i', 1, INT8_MIN, INT8_MAX},

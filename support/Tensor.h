@@ -7,6 +7,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <string>
 
@@ -14,6 +15,7 @@ namespace qc {
 
 using Shape = llvm::SmallVector<int64_t>;
 
+constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr int64_t maxRank = 8;
 constexpr int64_t maxTensorElements = int64_t{1} << 28;
 

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -25,12 +26,17 @@ def call(*command, status=0, **options):
     return done
 
 
-def runnable_targets():
-    rows = [line.split() for line in call(QCOMPILE, "targets").stdout.splitlines()[3:]]
-    return [row[0] for row in rows if row[2] != "no"]
+def targets_that_run(how):
+    rows = [re.split("  +", line) for line in call(QCOMPILE, "targets").stdout.splitlines()[3:]]
+    return [row[0] for row in rows if row[2] == how]
 
 
-TARGETS = runnable_targets()
+NATIVE_TARGETS = targets_that_run("yes")
+MODELLED_TARGETS = targets_that_run("on C models")
+EMULATED_TARGETS = targets_that_run("under QEMU")
+# Those that are built for this machine, and so can have sanitizers.
+HOSTED_TARGETS = NATIVE_TARGETS + MODELLED_TARGETS
+TARGETS = HOSTED_TARGETS + EMULATED_TARGETS
 every_target = pytest.mark.parametrize("target", ["reference", *TARGETS])
 
 

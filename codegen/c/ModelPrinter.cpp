@@ -76,14 +76,16 @@ private:
   }
 
   std::string pointerTo(DType type, ArrayRef<int64_t> numbers, int64_t unit = 1) {
-    return pointerTo(toAttribute(model.getContext(), Tensor::generate(type, {std::ssize(numbers)}, [&](int64_t i) {
-      int64_t units = numbers[i] / unit;
-      return static_cast<double>(units);
-    })));
+    return pointerTo(toAttribute(model.getContext(),
+                                 Tensor::generate(type, {std::ssize(numbers)}, [&](int64_t i) {
+                                   int64_t units = numbers[i] / unit;
+                                   return static_cast<double>(units);
+                                 })));
   }
 
   std::string rowTableOf(kernel::BufferOp buffer) {
-    return pointerTo(DType::I32, buffer.getRowOffsets().value(), facts(kernel::pointeeOf(buffer)).bytes);
+    return pointerTo(DType::I32, buffer.getRowOffsets().value(),
+                     facts(kernel::pointeeOf(buffer)).bytes);
   }
 
   std::string pointerTo(Value pointer) {

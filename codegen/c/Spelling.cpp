@@ -166,16 +166,20 @@ Expression spell(Operation *op, ArrayRef<Expression> operands) {
       })
       .Case([&](kernel::LoadOp op) { return onMemory("load", op.getCount()); })
       .Case([&](kernel::StoreOp op) { return onMemory("store", op.getCount()); })
-      .Case([&](kernel::LoadIndexOp) { return Expression{fmt::format("{}[{}]", operands[0].text, operands[1].text)}; })
+      .Case([&](kernel::LoadIndexOp) {
+        return Expression{fmt::format("{}[{}]", operands[0].text, operands[1].text)};
+      })
       .Case([&](kernel::PinOp) { return onMemory("pin"); })
       .Case([&](kernel::BroadcastOp) { return onMemory("broadcast"); })
       .Case([&](kernel::LookupOp) { return onMemory("lookup"); })
       .Case([&](kernel::NarrowOp op) { return spellNarrow(op, operands); })
       .Case<kernel::BroadcastInputsOp, kernel::CopyOp, kernel::DotOp, kernel::FinishSumsOp,
-            kernel::LoadInputsOp, kernel::LoadWeightsOp, kernel::RoundOp, kernel::RoundingShiftOp,
-            kernel::WidenWeightsOp, kernel::ZeroSumsOp>(
+            kernel::HighWordOp, kernel::MulHighOp, kernel::LoadInputsOp, kernel::LoadWeightsOp,
+            kernel::RoundOp, kernel::RoundingShiftOp, kernel::WidenWeightsOp, kernel::ZeroSumsOp>(
           [&](Operation *) { return call(op->getName().stripDialect(), operands); })
-      .Case([&](kernel::PartOfWeightsOp op) { return call("part_of_weights", operands, op.getPart()); })
+      .Case([&](kernel::PartOfWeightsOp op) {
+        return call("part_of_weights", operands, op.getPart());
+      })
       .Case([&](kernel::DotRunOp op) { return call("dot_run", operands, op.getCount()); })
       .Case([&](kernel::FillOp op) {
         DType type = kernel::pointeeOf(op.getTo());
@@ -187,7 +191,6 @@ Expression spell(Operation *op, ArrayRef<Expression> operands) {
                         suffix(kernel::pointeeOf(op.getRows()[0])),
                     operands);
       })
-      .Case([&](kernel::MulHighOp op) { return call("mul_high", operands, op.getShift()); })
       .Case([&](kernel::KeepOp op) {
         return call("keep_" + suffix(dtypeOf(op)), operands, op.getCount());
       })

@@ -9,6 +9,23 @@ using namespace qc::graph;
 namespace qc::codegen {
 namespace {
 
+/// No element of an integer tensor is larger in magnitude.
+double magnitudeBound(Value tensor) {
+  const DTypeFacts &type = facts(dtypeOf(tensor));
+  double bound = std::max(type.highest, -type.lowest);
+  Operation *op = tensor.getDefiningOp();
+  if (isConstant(tensor))
+    return largestFinite(constantOf(tensor));
+  if (auto widen = tensor.getDefiningOp<WidenOp>())
+    return magnitudeBound(widen.getInput()) + std::abs(static_cast<double>(widen.getZeroPoint()));
+  if (auto binary = tensor.getDefiningOp<BinaryOp>()) {
+    double lhs = magnitudeBound(binary.getLhs()),
+           rhs = binary.getLhs() == binary.getRhs() ? lhs : magnitudeBound(binary.getRhs());
+    return std::min(bound, binary.getKind() == BinaryKind::Mul ? lhs * rhs : lhs + rhs);
+  }
+  return op && largestSum(op) > 0 ? largestSum(op) : bound;
+}
+
 class ArithmeticBuilder {
 public:
   ArithmeticBuilder(KernelBuilder &b, Operation *op, Operands &operands)
@@ -165,22 +182,30 @@ private:
         return b.shiftLeft(x, b.integer(left - 1));
     }
 
-    x = b.shiftLeft(x, fromShift("left_shift", [](double left, double) { return left; }));
-    Value multiplier = operands.get(op.getMultiplier(), "multiplier");
     // Where negative results are clamped away, their ties may round up.
     bool tiesUp = op.getMin() >= op.getZeroPoint(), hasRoundingShift = b.target().hasRoundingShift;
-    if (tiesUp && !hasRoundingShift && shifts.all([](double shift) { return shift <= -2; })) {
-      // The product's high word serves without the bit below it, and one add does two jobs.
+    Value multiplier = operands.get(op.getMultiplier(), "multiplier");
+    // With two spare bits in front, the product's high word holds all that the first rounding
+    // needs, and one add serves both roundings and the zero point.
+    double largest = std::ldexp(operands.bound(op.getInput(), magnitudeBound) +
+                                    std::abs(static_cast<double>(op.getInputZeroPoint())),
+                                static_cast<int>(op.getHeadroom()));
+    if (!hasRoundingShift && largest < 0x1p29 &&
+        shifts.all([](double shift) { return -29 <= shift && shift <= -1; })) {
       bool fits =
-          std::abs(zeroPoint) <= UINT8_MAX && shifts.all([](double shift) { return shift >= -22; });
+          std::abs(zeroPoint) <= UINT8_MAX && shifts.all([](double shift) { return shift >= -20; });
       double offset = fits ? static_cast<double>(std::exchange(zeroPoint, 0)) : 0;
-      Value high = named(b.mulHigh(x, multiplier, 32), "high");
-      high = b.add(high, fromShift("offset", [&](double, double right) {
-                     return (offset + 0.5) * std::exp2(right - 1);
+      Value high = kernel::HighWordOp::create(b, b.shiftLeft(x, b.integer(op.getHeadroom() + 2)),
+                                              multiplier);
+      high = b.add(named(high, "high"), fromShift("offset", [&](double, double right) {
+                     return (2 * offset + 1) * std::exp2(right) + 1;
                    }));
-      return b.shiftRight(high, fromShift("shift", [](double, double right) { return right - 1; }));
+      if (!tiesUp)
+        high = b.add(high, b.shiftLeft(b.shiftRight(x, b.integer(31)), b.integer(1)));
+      return b.shiftRight(high, fromShift("shift", [](double, double right) { return right + 1; }));
     }
 
+    x = b.shiftLeft(x, fromShift("left_shift", [](double left, double) { return left; }));
     Value high = named(b.mulHigh(x, multiplier), "high");
     if (shifts.all([](double shift) { return shift >= 0; }))
       return high;

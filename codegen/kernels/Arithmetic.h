@@ -25,7 +25,9 @@ public:
   /// A constant that `op` needs in another form than the graph has it. `make` runs once.
   virtual mlir::Value derived(mlir::Operation *op, llvm::StringRef name,
                               llvm::function_ref<Tensor()> make) = 0;
-  /// Likewise, a constant that `op` indexes by itself.
+  /// `find(tensor)`, which runs once.
+  virtual double bound(mlir::Value tensor, llvm::function_ref<double(mlir::Value)> find) = 0;
+  /// Like `derived`, a constant that `op` indexes by itself.
   virtual Pointer table(mlir::Operation *op, llvm::function_ref<Tensor()> make) = 0;
 };
 

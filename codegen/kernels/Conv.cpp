@@ -21,7 +21,8 @@ public:
         shape(layout.shape), dot(layout.dot), schedule(scheduleConv(b.target(), layout)),
         stager(b, op, layout, schedule.bandRows), epilogue(b, layer, {rankOf(op) - 1, 1}),
         packedFilter(std::ssize(layout.filterOrder)),
-        packedBlock(static_cast<int64_t>(llvm::alignTo(shape.filtersPerBlock(), lanes * dot.vectorsPerLoad)) *
+        packedBlock(static_cast<int64_t>(
+                        llvm::alignTo(shape.filtersPerBlock(), lanes * dot.vectorsPerLoad)) *
                     packedFilter) {}
 
   std::string build() {
@@ -36,7 +37,9 @@ public:
     b.forWork(shape.isStreamed ? "row" : "item", elementCount(work), [&](Index item) {
       SmallVector<Index> at = delinearize(item, work);
       Index firstRow = (at[1] * schedule.bandRows).named("first_row");
-      b.forTiles("column", shape.columns.output(), layout.bandColumns, [&](Index column, int64_t columns) { buildBand(at[0], firstRow, column, columns); });
+      b.forTiles(
+          "column", shape.columns.output(), layout.bandColumns,
+          [&](Index column, int64_t columns) { buildBand(at[0], firstRow, column, columns); });
     });
     return fmt::format("{} {}x{}x{}", shape.isDepthwise ? "depthwise" : "dot", schedule.rows,
                        schedule.columns,
@@ -61,7 +64,8 @@ private:
     Tensor packed(filters.type(), {shape.filters / block * packedBlock});
     for (int64_t filter = 0; filter < shape.filters; ++filter) {
       int64_t inTile = filter % block % tile, tileStart = filter % block - inTile;
-      auto width = static_cast<int64_t>(llvm::alignTo(std::min(tile, block - tileStart), lanes * dot.vectorsPerLoad));
+      auto width = static_cast<int64_t>(
+          llvm::alignTo(std::min(tile, block - tileStart), lanes * dot.vectorsPerLoad));
       int64_t start = filter / block * packedBlock + tileStart * packedFilter + inTile * dot.depth;
       ArrayRef<int64_t> order = layout.filterOrder;
       for (; !order.empty(); order = order.drop_front(dot.depth), start += width * dot.depth)
@@ -72,7 +76,9 @@ private:
     if (dot.weightOrder.empty())
       return packed;
     int64_t group = std::ssize(dot.weightOrder);
-    return Tensor::generate(packed.type(), packed.shape(), [&](int64_t i) { return packed[i - i % group + dot.weightOrder[i % group]]; });
+    return Tensor::generate(packed.type(), packed.shape(), [&](int64_t i) {
+      return packed[i - i % group + dot.weightOrder[i % group]];
+    });
   }
 
   /// The bias, less what the input's zero point adds to each sum.
@@ -110,7 +116,8 @@ private:
         SmallVector<Piece> vectors = epilogue.piecesOf(count);
         buildRows(
             {.band = band + (shape.isDepthwise ? filter : group) * layout.windows().groupStride,
-             .firstPixel = firstPixel + firstColumn, .columns = columns,
+             .firstPixel = firstPixel + firstColumn,
+             .columns = columns,
              .weights = weightsFor(group, filter, std::ssize(vectors)),
              .firstFilter = group * block + filter,
              .vectors = vectors},

@@ -29,7 +29,9 @@ ConvLayout::ConvLayout(const Target &target, ConvOp op, bool isStreamed)
     : shape(op, isStreamed), dot(isFloat(op)         ? target.floatDot
                                  : shape.isDepthwise ? target.depthwiseDot
                                                      : target.dot),
-      bandColumns(shape.columns.output() < 2 * target.bandColumns ? shape.columns.output() : target.bandColumns), zero(op.getInputZeroPoint()) {
+      bandColumns(shape.columns.output() < 2 * target.bandColumns ? shape.columns.output()
+                                                                  : target.bandColumns),
+      zero(op.getInputZeroPoint()) {
   DType source = dtypeOf(op.getInput());
   if (dot.kind == DotTile::Kind::Plain)
     dot.inputType = source;
@@ -39,8 +41,7 @@ ConvLayout::ConvLayout(const Target &target, ConvOp op, bool isStreamed)
     lines = Lines::Interleaved;
   pixelStride = shape.channels * (lines == Lines::Interleaved ? dot.depth : 1);
   const WindowAxis &columns = shape.columns;
-  lineStride =
-      pixelStride * columns.reach(bandColumns);
+  lineStride = pixelStride * columns.reach(bandColumns);
   // Whole lines of the input can be copied at once, or read in place.
   if (bandColumns == columns.output())
     lineStride = std::max(lineStride, pixelStride * (columns.before + columns.input));
@@ -70,10 +71,8 @@ void ConvLayout::planRuns(const Target &target, ConvOp op) {
   if (shouldGather(target, filterSize)) {
     stretch = filterSize;
     int64_t dots = llvm::divideCeilSigned(filterSize, dot.depth), patch = dots * dot.depth;
-    patches = {bandColumns * shape.groups * patch,
-               shape.groups * patch,
-               patch,
-               {{dots, dot.depth}}};
+    patches = {
+        bandColumns * shape.groups * patch, shape.groups * patch, patch, {{dots, dot.depth}}};
   }
   for (int64_t start = 0; start < filterSize; start += stretch)
     for (int64_t i = 0; i < windows().loops.back().count * dot.depth; ++i)
@@ -83,7 +82,8 @@ void ConvLayout::planRuns(const Target &target, ConvOp op) {
   bool readsLoosely =
       !patches && (run % dot.depth != 0 || dot.readAhead > 0 || dot.inputAlignment > 1);
   if (dtypeOf(op.getInput()) == dot.inputType && !readsLoosely && !shape.rows.isPadded() &&
-      !shape.columns.isPadded() && !(shape.isStreamed && shape.rows.size > 1) && lineStride == shape.inputRow())
+      !shape.columns.isPadded() && !(shape.isStreamed && shape.rows.size > 1) &&
+      lineStride == shape.inputRow())
     lines = Lines::InPlace;
 }
 

@@ -25,7 +25,8 @@ public:
     ConvSchedule best{.vectors = dot.vectorsPerLoad};
     double least = score(best);
     int64_t mostRows = shape.isStreamed ? 1 : shape.rows.output();
-    for (int64_t n = dot.vectorsPerLoad; n < vectors + dot.vectorsPerLoad && fits(1, n); n += dot.vectorsPerLoad)
+    for (int64_t n = dot.vectorsPerLoad; n < vectors + dot.vectorsPerLoad && fits(1, n);
+         n += dot.vectorsPerLoad)
       for (int64_t w = 1; w <= layout.bandColumns && fits(w, n); ++w)
         for (int64_t h = 1; h <= mostRows && fits(h * w, n); ++h)
           if (double candidate = score({h, w, n}); candidate < least) {
@@ -40,8 +41,7 @@ public:
 private:
   /// A single pixel takes its weights straight from memory; more keep them in registers.
   bool fits(int64_t pixels, int64_t n) const {
-    constexpr int64_t widest = 8;
-    return n <= widest && pixels * n <= dot.mostSums &&
+    return n <= dot.mostVectors && pixels * n <= dot.mostSums &&
            pixels * n + (pixels > 1 ? n : dot.vectorsPerLoad) <= dot.registers;
   }
 

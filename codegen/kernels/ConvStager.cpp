@@ -20,7 +20,8 @@ ConvStager::ConvStager(KernelBuilder &b, ConvOp op, const ConvLayout &layout, in
     blankRow = b.scratch(input.type(), shape.inputRow(), "blank_row");
 }
 
-Pointer ConvStager::band(Index imageIndex, Index firstRow, Index rows, Index firstColumn, int64_t columns) {
+Pointer ConvStager::band(Index imageIndex, Index firstRow, Index rows, Index firstColumn,
+                         int64_t columns) {
   int64_t pixels = layout.lineStride / layout.pixelStride;
   left = (firstColumn * shape.columns.stride - shape.columns.before).named("left");
   inside[0] = shape.columns.before == 0 ? 0 : min(max(0 - left, 0), pixels).named("from_pixel");
@@ -54,11 +55,13 @@ void ConvStager::stageLine(Pointer line, ArrayRef<Pointer> rows) {
   auto [begin, end] = inside;
   if (shape.columns.isPadded()) {
     b.fill(line, begin * layout.pixelStride, static_cast<double>(layout.zero));
-    b.fill(line + end * layout.pixelStride, layout.lineStride - end * layout.pixelStride, static_cast<double>(layout.zero));
+    b.fill(line + end * layout.pixelStride, layout.lineStride - end * layout.pixelStride,
+           static_cast<double>(layout.zero));
   }
   // Where a line is all padding, nothing is read, and the pointer stays inside its row.
   Index skipped = min(max(left, 0), shape.columns.input) * shape.channels;
-  convert(line + begin * layout.pixelStride, (end - begin) * shape.channels, llvm::map_to_vector(rows, [&](Pointer row) { return row + skipped; }));
+  convert(line + begin * layout.pixelStride, (end - begin) * shape.channels,
+          llvm::map_to_vector(rows, [&](Pointer row) { return row + skipped; }));
 }
 
 void ConvStager::copyLines(Index firstRow, Index rows) {

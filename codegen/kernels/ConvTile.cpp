@@ -49,10 +49,13 @@ Values ConvTile::sumTaps(ArrayRef<TapLoop> loops, Pointer taps, Pointer factors,
   int64_t innerDots = 1;
   for (TapLoop inner : loops)
     innerDots *= inner.count;
-  int64_t factorStride = innerDots * static_cast<int64_t>(llvm::alignTo(vectors.size(), dot.vectorsPerLoad)) * b.target().lanes * dot.depth;
+  int64_t factorStride = innerDots *
+                         static_cast<int64_t>(llvm::alignTo(vectors.size(), dot.vectorsPerLoad)) *
+                         b.target().lanes * dot.depth;
   auto steps = [&](Pointer firstTaps, Pointer firstFactors, int64_t count, Values sums) {
     for (int64_t k = 0; k < count; ++k)
-      sums = sumTaps(loops, firstTaps + k * loop.stride, firstFactors + k * factorStride, std::move(sums));
+      sums = sumTaps(loops, firstTaps + k * loop.stride, firstFactors + k * factorStride,
+                     std::move(sums));
     return sums;
   };
   // In code, a whole run is about as long as a few dots.
@@ -71,7 +74,8 @@ Values ConvTile::sumTaps(ArrayRef<TapLoop> loops, Pointer taps, Pointer factors,
       Pointer nextTaps = taps.at(k * loop.stride, "taps");
       return steps(nextTaps, factors.at(k * factorStride, "factors"), together, std::move(sums));
     });
-    return steps(taps + (loop.count - rest) * loop.stride, factors + (loop.count - rest) * factorStride, rest, std::move(sums));
+    return steps(taps + (loop.count - rest) * loop.stride,
+                 factors + (loop.count - rest) * factorStride, rest, std::move(sums));
   }
 
   // The two pointers travel with the sums, so that no register holds where they started.

@@ -63,6 +63,11 @@ public:
     return read(entry->second);
   }
 
+  double bound(Value tensor, function_ref<double(Value)> find) override {
+    auto [entry, isNew] = epilogue.bounds.try_emplace(tensor);
+    return isNew ? entry->second = find(tensor) : entry->second;
+  }
+
   Pointer table(Operation *op, function_ref<Tensor()> make) override {
     Pointer &pointer = epilogue.sources[{op, "table"}].pointer;
     if (!pointer)

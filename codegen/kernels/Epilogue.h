@@ -62,6 +62,7 @@ private:
   Index row;
   /// By tensor, or by op and name. Entries keep their addresses.
   std::map<std::pair<const void *, std::string>, Source> sources;
+  llvm::DenseMap<mlir::Value, double> bounds;
 };
 
 } // namespace qc::codegen

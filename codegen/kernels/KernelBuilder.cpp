@@ -60,7 +60,8 @@ Pointer KernelBuilder::row(Value tensor, Pointer base, Index index) {
   Pointer &table = rowTables[tensor];
   if (!table)
     table = addParameter(DType::I32, "row_table", RowTable{tensor}, /*written=*/false);
-  return base + Index(*this, kernel::LoadIndexOp::create(*this, table.materialize(), index.materialize(*this)));
+  return base + Index(*this, kernel::LoadIndexOp::create(*this, table.materialize(),
+                                                         index.materialize(*this)));
 }
 
 Values KernelBuilder::loop(StringRef name, Index begin, Index end, int64_t step,
@@ -171,8 +172,8 @@ Value KernelBuilder::shiftRight(Value value, Value bits) {
   return isZero(bits) ? value : arith::ShRSIOp::create(*this, value, bits);
 }
 
-Value KernelBuilder::mulHigh(Value lhs, Value rhs, int64_t shift) {
-  return kernel::MulHighOp::create(*this, lhs, rhs, shift);
+Value KernelBuilder::mulHigh(Value lhs, Value rhs) {
+  return kernel::MulHighOp::create(*this, lhs, rhs);
 }
 
 Value KernelBuilder::toFloat(Value value) {

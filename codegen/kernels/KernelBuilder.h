@@ -73,7 +73,7 @@ public:
   mlir::Value min(mlir::Value lhs, mlir::Value rhs);
   mlir::Value shiftLeft(mlir::Value value, mlir::Value bits);
   mlir::Value shiftRight(mlir::Value value, mlir::Value bits);
-  mlir::Value mulHigh(mlir::Value lhs, mlir::Value rhs, int64_t shift = 31);
+  mlir::Value mulHigh(mlir::Value lhs, mlir::Value rhs);
   mlir::Value toFloat(mlir::Value value);
   mlir::Value integer(int64_t value) { return splat(DType::I32, static_cast<double>(value)); }
   mlir::Value real(double value) { return splat(DType::F32, value); }

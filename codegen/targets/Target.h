@@ -40,8 +40,9 @@ struct DotTile {
 
   /// Registers for a tile's sums and weights.
   int64_t registers = 0;
-  /// Vectors of sums in a tile, at most.
+  /// Vectors in a tile, at most: of sums, and of filters.
   int64_t mostSums = 0;
+  int64_t mostVectors = 8;
 
   /// Cycles: of a dot, until its result, to load its operands, and to enter a run.
   double cycles = 1;

@@ -19,9 +19,10 @@ using Cells = llvm::SmallVector<StringRef>;
 char findSeparator(StringRef line) {
   bool quoted = false;
   std::string outside;
-  for (char c : line)
-    if (quoted ^= c == '"'; !quoted)
-      outside += c;
+  for (char c : line) {
+    quoted ^= c == '"';
+    outside += quoted ? '"' : c;
+  }
   for (char candidate : {';', '\t', '|', ','})
     if (StringRef(outside).contains(candidate))
       return candidate;
@@ -32,7 +33,8 @@ Cells splitCells(StringRef line, char separator) {
   Cells cells;
   bool quoted = false;
   for (size_t start = 0, end = 0; end <= line.size(); ++end) {
-    if (end < line.size() && ((quoted ^= line[end] == '"') || line[end] != separator))
+    quoted ^= end < line.size() && line[end] == '"';
+    if (end < line.size() && (quoted || line[end] != separator))
       continue;
     StringRef cell = line.slice(start, end).trim().trim('"').trim();
     if (!cell.empty() || separator != ' ')
@@ -58,6 +60,19 @@ std::optional<double> parseNumber(StringRef cell) {
   return value;
 }
 
+/// Not `#N/A` or `#DIV/0!`, which stand for a value that a spreadsheet could not work out.
+bool isComment(StringRef line) {
+  static const llvm::Regex error("^#(N/A|[A-Z/0]+[!?])");
+  return line.ltrim().starts_with("#") && !error.match(line.ltrim());
+}
+
+/// Neither a number, however mistyped, nor the mark of a missing one.
+bool isHeading(StringRef cell) {
+  static const llvm::Regex data("^([-+]?[.,]?[0-9][-+.,0-9e]*[a-z%]?|#.+|n/?a|null|none|-+)$",
+                                llvm::Regex::IgnoreCase);
+  return !parseNumber(cell) && !data.match(cell);
+}
+
 } // namespace
 
 Tensor parseCsv(StringRef text) {
@@ -71,11 +86,13 @@ Tensor parseCsv(StringRef text) {
 
   std::vector<double> numbers;
   size_t columns = 0;
+  bool hasHeading = false;
   for (auto [index, line] : llvm::enumerate(lines)) {
     Cells cells = splitCells(line, separator);
-    if (cells.empty() || line.ltrim().starts_with("#") ||
-        (numbers.empty() && llvm::none_of(cells, parseNumber)))
+    if (cells.empty() || isComment(line) || (numbers.empty() && llvm::all_of(cells, isHeading))) {
+      hasHeading |= !cells.empty();
       continue;
+    }
     for (auto [column, cell] : llvm::enumerate(cells)) {
       std::optional<double> number = parseNumber(cell);
       if (!number)
@@ -93,6 +110,10 @@ Tensor parseCsv(StringRef text) {
   if (numbers.empty())
     fail("the file holds no numbers");
   auto width = static_cast<int64_t>(columns);
+  if (!hasHeading && width >= 3 && numbers.size() > columns &&
+      llvm::equal(llvm::ArrayRef(numbers).take_front(columns), llvm::seq(static_cast<int>(width))))
+    fail("the first line is 0, 1, 2 and so on, which may be pandas' column names or may be data; "
+         "save the table with header=False, or put a line of text above it");
   return Tensor::generate(DType::F64, {std::ssize(numbers) / width, width},
                           [&](int64_t i) { return numbers[i]; });
 }

@@ -50,14 +50,21 @@ Column fromArray(const Tensor &array, const Port &port, const InputOptions &opti
 
 Column fromTable(const Tensor &table, const Port &port, const InputOptions &options) {
   int64_t size = elementCount(port.shape), columns = table.shape().back();
-  // A line may hold a sample or a part of one; a single line may hold them all.
-  if (table.size() % size != 0 || (size % columns != 0 && table.shape().front() > 1))
-    fail("there are {} lines of {} values, but input \"{}\" is {}, with {} values in a sample",
+  // A line holds the input's last axes, or one number; a single line may hold everything.
+  bool fits = columns == size || table.shape().front() == 1 ||
+              llvm::is_contained(rowMajorStrides(port.shape), columns);
+  if (table.size() % size != 0 || !fits)
+    fail("there are {} lines of {} values, but input \"{}\" is {}, with {} values in a sample; a "
+         "line must hold its last axes, so check for an index column or a transposed table",
          table.shape().front(), columns, port.name, describe(port.type, port.shape), size);
   return {toPortType(table, port, options.real), table.size() > size};
 }
 
-Column fromBytes(llvm::StringRef bytes, const Port &port) {
+Column fromBytes(llvm::StringRef bytes, const Port &port, const InputOptions &options) {
+  if (options.real && port.quantization) {
+    Column reals = fromBytes(bytes, {port.name, DType::F32, port.shape, std::nullopt}, options);
+    return {toPortType(reals.data, port, /*real=*/true), reals.hasSampleAxis};
+  }
   if (std::ssize(bytes) % port.bytes() != 0)
     fail("the file has {} bytes, but input \"{}\" is {}, with {} bytes in a sample", bytes.size(),
          port.name, describe(port.type, port.shape), port.bytes());
@@ -97,6 +104,10 @@ std::vector<std::string> arrayNames(const ZipReader &zip, llvm::ArrayRef<Port> p
   if (zip.names().size() > ports.size())
     fail("the file has {} arrays ({}), for {} input(s)", zip.names().size(),
          fmt::join(zip.names(), ", "), ports.size());
+  for (auto [stored, expected] : llvm::zip(zip.names(), names))
+    if (!named && stored != expected && llvm::is_contained(names, stored))
+      fail("the array {} is named after an input, but not every array is; name them {}", stored,
+           fmt::join(names, ", "));
   return named ? names : zip.names();
 }
 
@@ -107,7 +118,7 @@ std::vector<Column> readColumns(const Path &path, llvm::StringRef contents,
     fail("the file is empty");
   // Raw bytes can look like anything, so their name decides.
   if (extension == ".bin" || extension == ".raw")
-    return {fromBytes(contents, ports.front())};
+    return {fromBytes(contents, ports.front(), options)};
   if (isNpy(contents))
     return {fromArray(parseNpy(contents), ports.front(), options)};
   if (isPicture(contents))
@@ -151,10 +162,12 @@ Inputs readInputs(const Model &model, const InputOptions &options) {
                     expected.size(), fmt::join(expected, ", ")));
   };
   std::vector<Column> columns;
+  bool hasPicture = false;
   for (const std::string &path : options.files) {
     if (columns.size() == model.inputs.size())
       throw wrongCount();
     auto file = readFile(path);
+    hasPicture |= isPicture(file->getBuffer());
     llvm::append_range(columns, withContext(path, [&] {
                          return readColumns(path, file->getBuffer(),
                                             llvm::ArrayRef(model.inputs).drop_front(columns.size()),
@@ -163,6 +176,9 @@ Inputs readInputs(const Model &model, const InputOptions &options) {
   }
   if (columns.size() != model.inputs.size())
     throw wrongCount();
+
+  if (!hasPicture && !(options.mean.empty() && options.deviation.empty()))
+    throw UsageError("--mean and --std apply to pictures, and no input is one");
 
   Inputs inputs;
   for (auto [column, port] : llvm::zip_equal(columns, model.inputs)) {

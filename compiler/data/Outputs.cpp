@@ -8,10 +8,10 @@
 namespace qc {
 namespace {
 
-/// Classes lie along the last axis that is longer than 1.
-int64_t classCount(const Port &port) {
-  auto extent = llvm::find_if(llvm::reverse(port.shape), [](int64_t size) { return size > 1; });
-  return extent == port.shape.rend() ? 1 : *extent;
+/// The last axis that has one position for each label; -1 if there is none.
+int64_t classAxis(const Port &port, size_t labels) {
+  return port.shape.rend() - llvm::find(llvm::reverse(port.shape), static_cast<int64_t>(labels)) -
+         1;
 }
 
 std::string describeValues(const Port &port, const Tensor &tensor) {
@@ -28,8 +28,12 @@ std::string describeValues(const Port &port, const Tensor &tensor) {
          "  real: " + list([&](double code) { return port.quantization->toReal(code); });
 }
 
-std::string describeClasses(const Port &port, const Tensor &tensor,
+std::string describeClasses(const Port &port, const Tensor &scores,
                             llvm::ArrayRef<std::string> labels) {
+  Shape axes = llvm::to_vector(llvm::seq(scores.rank()));
+  auto *moved = axes.begin() + classAxis(port, labels.size());
+  std::rotate(moved, moved + 1, axes.end());
+  Tensor tensor = scores.transposed(axes);
   constexpr size_t mostShown = 5;
   std::string text;
   int64_t classes = std::ssize(labels);
@@ -75,11 +79,13 @@ std::vector<std::string> readLabels(const Path &path, const Model &model) {
   for (llvm::StringRef line :
        withContext(path.string(), [&] { return splitLines(file->getBuffer().rtrim()); }))
     labels.push_back(toPrintable(line.trim()));
-  auto counts = llvm::map_to_vector(model.outputs, classCount);
-  if (!llvm::is_contained(counts, std::ssize(labels)))
-    fail("{} has {} lines, but the model has {} classes; it needs one name a line for each, in "
+  auto outputs = llvm::map_to_vector(
+      model.outputs, [](const Port &port) { return describe(port.type, port.shape); });
+  if (llvm::all_of(model.outputs,
+                   [&](const Port &port) { return classAxis(port, labels.size()) < 0; }))
+    fail("{} has {} lines, but the model gives {}; it needs one name a line for each class, in "
          "order",
-         path.string(), labels.size(), fmt::join(counts, " or "));
+         path.string(), labels.size(), fmt::join(outputs, " and "));
   return labels;
 }
 
@@ -91,8 +97,8 @@ std::string describeOutputs(const Model &model, llvm::ArrayRef<Sample> results,
       text += fmt::format("{}output \"{}\", {}\n",
                           results.size() > 1 ? fmt::format("sample {}, ", index) : "", port.name,
                           describe(port.type, port.shape));
-      text += classCount(port) == std::ssize(labels) ? describeClasses(port, tensor, labels)
-                                                     : describeValues(port, tensor);
+      text += classAxis(port, labels.size()) >= 0 ? describeClasses(port, tensor, labels)
+                                                  : describeValues(port, tensor);
     }
   return text;
 }

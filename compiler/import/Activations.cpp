@@ -36,15 +36,15 @@ Value hardSwish(GraphBuilder &g, Value x) {
 }
 
 Value leakyRelu(GraphBuilder &g, Value x, Value slope) {
-  Value negative = g.mul(g.clamp(x, -INFINITY, 0), slope);
-  return g.add(g.clamp(x, 0, INFINITY), negative);
+  Value negative = g.mul(g.clamp(x, -infinity, 0), slope);
+  return g.add(g.clamp(x, 0, infinity), negative);
 }
 
 Value elu(GraphBuilder &g, Value x, double alpha) {
-  Value negative = g.unary(UnaryKind::Exp, g.clamp(x, -INFINITY, 0));
+  Value negative = g.unary(UnaryKind::Exp, g.clamp(x, -infinity, 0));
   negative = g.sub(negative, g.real(1));
   negative = g.mul(negative, g.real(alpha));
-  return g.add(g.clamp(x, 0, INFINITY), negative);
+  return g.add(g.clamp(x, 0, infinity), negative);
 }
 
 Value gelu(GraphBuilder &g, Value x, bool byTanh) {

@@ -21,7 +21,8 @@ LayerFacts factsOf(graph::LayerOp layer, kernel::LaunchOp launch) {
       weightBytes += weights.getValue().getNumElements() * facts(kernel::pointeeOf(pointer)).bytes;
   std::string method = launch.getMethod().str();
   if (layer.getStreamed())
-    method += layer.getKeptRows() ? fmt::format(", keeps {} row(s)", layer.getKeptRows()) : ", by rows";
+    method +=
+        layer.getKeptRows() ? fmt::format(", keeps {} row(s)", layer.getKeptRows()) : ", by rows";
   return {graph::nodeName(layer), launch.getSummary().str(), method,
           graph::multiplyAccumulates(layer), weightBytes};
 }

@@ -59,7 +59,8 @@ LogicalResult PointerType::verify(function_ref<InFlightDiagnostic()> emitError, 
 
 LogicalResult BufferOp::verify() {
   // buffer C1
-  if (getBytes() < 1 || getRows() < 0 || getBytes() % std::max<int64_t>(getRows(), 1) != 0 || getOffset().value_or(0) < 0)
+  if (getBytes() < 1 || getRows() < 0 || getBytes() % std::max<int64_t>(getRows(), 1) != 0 ||
+      getOffset().value_or(0) < 0)
     return emitOpError("needs a positive size and an offset inside the arena");
   return success();
 }
@@ -126,11 +127,6 @@ LogicalResult StageOp::verify() {
 LogicalResult DotRunOp::verify() {
   // dot_run C1
   return getCount() > 0 ? success() : emitOpError("needs at least one dot");
-}
-
-LogicalResult MulHighOp::verify() {
-  // mul_high C1
-  return getShift() == 31 || getShift() == 32 ? success() : emitOpError("shifts by 31 or 32");
 }
 
 } // namespace qc::kernel

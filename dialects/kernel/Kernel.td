@@ -280,13 +280,15 @@ def Kernel_FinishSumsOp : Kernel_Op<"finish_sums", [Writes]> {
 //===--- Arithmetic ---===//
 
 def Kernel_MulHighOp : Kernel_LaneOp<"mul_high"> {
-  let summary = "`(lhs * rhs + 2^30) >> shift`, with a 64-bit product";
-  let description = [{
-    - C1: the shift is 31 or 32.
-  }];
-  let arguments = (ins Kernel_Words:$lhs, Kernel_Words:$rhs, IntAttr:$shift);
+  let summary = "`(lhs * rhs + 2^30) >> 31`, with a 64-bit product";
+  let arguments = (ins Kernel_Words:$lhs, Kernel_Words:$rhs);
   let results = (outs Kernel_Words:$result);
-  let hasVerifier = 1;
+}
+
+def Kernel_HighWordOp : Kernel_LaneOp<"high_word"> {
+  let summary = "`(lhs * rhs) >> 32`, with a 64-bit product";
+  let arguments = (ins Kernel_Words:$lhs, Kernel_Words:$rhs);
+  let results = (outs Kernel_Words:$result);
 }
 
 def Kernel_RoundingShiftOp : Kernel_LaneOp<"rounding_shift"> {

@@ -15,7 +15,9 @@ typedef struct __attribute__((packed, may_alias)) {
 typedef int32_t qc_inputs, qc_weights;
 
 /* A tile takes every register, so its steps are volatile, and stay in their order. */
-QC_INLINE int32_t qc_load_word(const void *from) { return ((const volatile qc_unaligned *)from)->word; }
+QC_INLINE int32_t qc_load_word(const void *from) {
+  return ((const volatile qc_unaligned *)from)->word;
+}
 QC_INLINE qc_inputs qc_broadcast_inputs(const int16_t *from) { return qc_load_word(from); }
 QC_INLINE qc_weights qc_load_weights(const int8_t *from) { return qc_load_word(from); }
 
@@ -59,7 +61,7 @@ QC_INLINE void qc_copy_run(void *to, const void *from, size_t bytes) {
     const int32_t word = qc_load_word(from);                                                       \
     int32_t even, odd, low, high;                                                                  \
     __asm__(instruction " %0, %1" : "=r"(even) : "r"(word));                                       \
-    __asm__(instruction " %0, %1, ror #8" : "=r"(odd) : "r"(word));                                                          \
+    __asm__(instruction " %0, %1, ror #8" : "=r"(odd) : "r"(word));                                \
     __asm__("pkhbt %0, %1, %2, lsl #16" : "=r"(low) : "r"(even), "r"(odd));                        \
     __asm__("pkhtb %0, %1, %2, asr #16" : "=r"(high) : "r"(odd), "r"(even));                       \
     qc_copy_bytes(to, &low, 4);                                                                    \

@@ -34,8 +34,8 @@ QC_INLINE qc_i32 qc_permute(qc_i32 x, qc_i32 lanes) {
   return (qc_i32){x[lanes[0]], x[lanes[1]], x[lanes[2]], x[lanes[3]]};
 }
 
-QC_INLINE qc_i32 qc_mul_high(qc_i32 a, qc_i32 b, int shift) {
-  return (qc_i32)vqrdmulhq_s32((int32x4_t)a, (int32x4_t)b) >> (shift - 31);
+QC_INLINE qc_i32 qc_mul_high(qc_i32 a, qc_i32 b) {
+  return (qc_i32)vqrdmulhq_s32((int32x4_t)a, (int32x4_t)b);
 }
 
 QC_INLINE qc_i32 qc_rounding_shift(qc_i32 x, qc_i32 exponent) {
@@ -78,7 +78,7 @@ QC_INLINE int32x4_t qc_clamp_sum(int32x4_t x, int offset, int min, int max) {
   }                                                                                                \
   QC_INLINE void qc_narrow_##suffix(type *to, qc_i32 x, int count, int zero_point, int min,        \
                                     int max) {                                                     \
-    const int32x4_t codes = qc_clamp_sum((int32x4_t)x, zero_point, min, max); \
+    const int32x4_t codes = qc_clamp_sum((int32x4_t)x, zero_point, min, max);                      \
     if (count == 4)                                                                                \
       vstrbq_s32((int8_t *)to, codes);                                                             \
     else                                                                                           \
@@ -90,9 +90,9 @@ QC_DEFINE_BYTES(u8, uint8_t, u32)
 /* A loop with a predicated tail; `step` makes q0 from the 16 bytes at %1, or from %3. */
 #define QC_FOR_BYTES(to, from, count, value, before, step)                                         \
   __asm__ volatile(before "wlstp.8 lr, %2, 2f\n"                                                   \
-                   "1:\t" step "vstrb.8 q0, [%0], #16\n\t"                                          \
-                   "letp lr, 1b\n"                                                                 \
-                   "2:"                                                                            \
+                          "1:\t" step "vstrb.8 q0, [%0], #16\n\t"                                  \
+                          "letp lr, 1b\n"                                                          \
+                          "2:"                                                                     \
                    : "+&r"(to), "+&r"(from)                                                        \
                    : "r"(count), "r"(value)                                                        \
                    : "lr", "q0", "q1", "memory")
@@ -112,7 +112,8 @@ QC_INLINE void qc_fill_run(void *to, int value, size_t bytes) {
 }
 
 QC_INLINE void qc_stage_u8(int8_t *to, ptrdiff_t count, const uint8_t *from) {
-  QC_FOR_BYTES(to, from, count, 128, "vdup.8 q1, %3\n\t", "vldrb.8 q0, [%1], #16\n\tveor q0, q0, q1\n\t");
+  QC_FOR_BYTES(to, from, count, 128, "vdup.8 q1, %3\n\t",
+               "vldrb.8 q0, [%1], #16\n\tveor q0, q0, q1\n\t");
 }
 
 #define QC_SUM_REGISTER "+w"
@@ -127,7 +128,9 @@ typedef struct {
 
 /* A tile takes every register, so its steps are volatile, and stay in their order. */
 typedef int8_t qc_any_bytes __attribute__((vector_size(16), aligned(1), may_alias));
-QC_INLINE qc_inputs qc_broadcast_inputs(const int8_t *from) { return (qc_inputs)*(const volatile qc_any_bytes *)from; }
+QC_INLINE qc_inputs qc_broadcast_inputs(const int8_t *from) {
+  return (qc_inputs) * (const volatile qc_any_bytes *)from;
+}
 
 /* Loads of words reach four times as far from their base register as loads of bytes. */
 QC_INLINE qc_weights qc_load_weights(const int8_t *from) {
@@ -140,17 +143,18 @@ QC_INLINE qc_sums qc_zero_sums(void) { return (qc_sums){0, 0, 0, 0}; }
 QC_INLINE qc_i32 qc_finish_sums(qc_sums sums) { return (qc_i32){sums.a, sums.b, sums.c, sums.d}; }
 
 /* VMLADAVA needs an even register. The first dot of a sum need not clear it. */
-#define QC_DOT(sum, inputs, weights)                                                               \
-  if (__builtin_constant_p(sum) && (sum) == 0)                                                     \
-    __asm__ volatile("vmladav.s8 %0, %q1, %q2" : "=Te"(sum) : "w"(inputs), "w"(weights)); \
-  else                                                                                             \
-    __asm__ volatile("vmladava.s8 %0, %q1, %q2" : "+Te"(sum) : "w"(inputs), "w"(weights))
+QC_INLINE int32_t qc_dot_lane(int32_t sum, int8x16_t inputs, int8x16_t weights) {
+  if (__builtin_constant_p(sum) && sum == 0)
+    __asm__ volatile("vmladav.s8 %0, %q1, %q2" : "=Te"(sum) : "w"(inputs), "w"(weights));
+  else
+    __asm__ volatile("vmladava.s8 %0, %q1, %q2" : "+Te"(sum) : "w"(inputs), "w"(weights));
+  return sum;
+}
 
 QC_INLINE qc_sums qc_dot(qc_sums sums, qc_inputs inputs, qc_weights weights) {
-  int32_t a = sums.a, b = sums.b, c = sums.c, d = sums.d;
-  QC_DOT(a, inputs, weights.a);
-  QC_DOT(b, inputs, weights.b);
-  QC_DOT(c, inputs, weights.c);
-  QC_DOT(d, inputs, weights.d);
-  return (qc_sums){a, b, c, d};
+  sums.a = qc_dot_lane(sums.a, inputs, weights.a);
+  sums.b = qc_dot_lane(sums.b, inputs, weights.b);
+  sums.c = qc_dot_lane(sums.c, inputs, weights.c);
+  sums.d = qc_dot_lane(sums.d, inputs, weights.d);
+  return sums;
 }

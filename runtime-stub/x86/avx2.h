@@ -34,9 +34,9 @@ QC_INLINE qc_i32 qc_permute(qc_i32 x, qc_i32 lanes) {
   return (qc_i32)_mm256_permutevar8x32_epi32((__m256i)x, (__m256i)lanes);
 }
 
-/* vpmuldq multiplies the even lanes only. */
-QC_INLINE qc_i32 qc_mul_high(qc_i32 a, qc_i32 b, int shift) {
-  const __m256i half = _mm256_set1_epi64x(1 << 30);
+/* (a * b + nudge) >> shift. vpmuldq multiplies the even lanes only. */
+QC_INLINE qc_i32 qc_long_product(qc_i32 a, qc_i32 b, int nudge, int shift) {
+  const __m256i half = _mm256_set1_epi64x(nudge);
   const __m256i odd_a = _mm256_srli_epi64((__m256i)a, 32),
                 odd_b = _mm256_srli_epi64((__m256i)b, 32);
   const __m256i even = _mm256_add_epi64(_mm256_mul_epi32((__m256i)a, (__m256i)b), half);

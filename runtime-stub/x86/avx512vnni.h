@@ -39,9 +39,9 @@ QC_INLINE qc_i32 qc_permute(qc_i32 x, qc_i32 lanes) {
   return (qc_i32)_mm512_permutexvar_epi32((__m512i)lanes, (__m512i)x);
 }
 
-/* vpmuldq multiplies the even lanes only. */
-QC_INLINE qc_i32 qc_mul_high(qc_i32 a, qc_i32 b, int shift) {
-  const __m512i half = _mm512_set1_epi64(1 << 30);
+/* (a * b + nudge) >> shift. vpmuldq multiplies the even lanes only. */
+QC_INLINE qc_i32 qc_long_product(qc_i32 a, qc_i32 b, int nudge, int shift) {
+  const __m512i half = _mm512_set1_epi64(nudge);
   const __m512i odd_a = _mm512_srli_epi64((__m512i)a, 32),
                 odd_b = _mm512_srli_epi64((__m512i)b, 32);
   __m512i even = _mm512_add_epi64(_mm512_mul_epi32((__m512i)a, (__m512i)b), half);

@@ -83,7 +83,8 @@ QC_INLINE void qc_widen_weights(int16_t *to, ptrdiff_t count, const int8_t *from
     if (!__builtin_constant_p(count) || (count) > 12)                                              \
       qc_copy_bytes(to, from, (size_t)(count) * sizeof *(to));                                     \
     else                                                                                           \
-      _Pragma("GCC unroll 12") for (int qc_i = 0; qc_i < (count); ++qc_i)(to)[qc_i] = (from)[qc_i]; \
+      _Pragma("GCC unroll 12") for (int qc_i = 0; qc_i < (count); ++qc_i)(to)[qc_i] =              \
+          (from)[qc_i];                                                                            \
   } while (0)
 
 #define QC_DEFINE_STAGE(suffix, type)                                                              \
@@ -97,14 +98,6 @@ QC_INLINE void qc_widen_weights(int16_t *to, ptrdiff_t count, const int8_t *from
   }
 QC_DEFINE_STAGE(i8, int8_t)
 QC_DEFINE_STAGE(u8, uint8_t)
-
-/* The carry out of the low word, without the branch that compilers use for it. */
-#define QC_OWN_MUL_HIGH
-QC_INLINE int32_t qc_mul_high(int32_t a, int32_t b, int shift) {
-  const uint32_t high = (uint32_t)((int64_t)a * b >> 32),
-                 quarters = ((uint32_t)a * (uint32_t)b >> 30) + 1;
-  return (int32_t)(shift == 32 ? high + (quarters >> 2) : 2 * high + (quarters >> 1));
-}
 
 #define QC_OWN_CLAMP
 QC_INLINE int32_t qc_clamp_sum(int32_t x, int offset, int min, int max) {

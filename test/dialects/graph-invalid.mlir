@@ -288,3 +288,14 @@ func.func @layer_c1(%x: tensor<4xi8>) {
   %0 = graph.layer : tensor<4xi8> { graph.yield %x : tensor<4xi8> }
   return
 }
+
+// -----
+
+func.func @layer_c2(%x: tensor<4xi8>) {
+  // expected-error @below {{cannot run by rows}}
+  %0 = graph.layer attributes {streamed} : tensor<4xi8> {
+    %1 = graph.clamp %x {min = 0.0, max = 1.0} : (tensor<4xi8>) -> tensor<4xi8>
+    graph.yield %1 : tensor<4xi8>
+  }
+  return
+}

@@ -64,16 +64,28 @@ func.func @stage_c1(%p: !kernel.ptr<i8>, %n: index) {
 
 // -----
 
-func.func @dot_c1(%v: vector<8xi32>, %f: vector<4x2xi16>) {
-  // expected-error @below {{for each lane of the sum}}
-  %0 = kernel.dot %v, %f, %f : (vector<8xi32>, vector<4x2xi16>, vector<4x2xi16>) -> vector<8xi32>
+func.func @dot_run_c1(%s: !kernel.sums, %p: !kernel.ptr<i16>) {
+  // expected-error @below {{needs at least one dot}}
+  %0 = kernel.dot_run %s, %p, %p {count = 0} : (!kernel.sums, !kernel.ptr<i16>, !kernel.ptr<i16>) -> !kernel.sums
   return
 }
 
 // -----
 
-func.func @mul_high_c1(%v: vector<8xi32>) {
-  // expected-error @below {{shifts by 31 or 32}}
-  %0 = kernel.mul_high %v, %v {shift = 30} : vector<8xi32>
+func.func private @k(!kernel.ptr<i8>, index, index)
+func.func @launch_c2(%p: !kernel.ptr<i8>) {
+  // expected-error @below {{needs a start, a step and a length}}
+  kernel.launch @k(%p) {work = 1, output_bytes = 1, summary = "", method = "", rows = array<i64: 0>} : !kernel.ptr<i8>
+  return
+}
+
+// -----
+
+func.func private @k(!kernel.ptr<i8>, index, index)
+func.func @stream_c1(%p: !kernel.ptr<i8>) {
+  // expected-error @below {{a step for each of their items}}
+  kernel.stream [0, 0] {
+    kernel.launch @k(%p) {work = 1, output_bytes = 1, summary = "", method = ""} : !kernel.ptr<i8>
+  }
   return
 }

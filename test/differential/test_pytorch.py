@@ -52,6 +52,7 @@ for activation in "ReLU ReLU6 Hardtanh Hardswish Hardsigmoid Sigmoid SiLU Tanh G
 FUNCTIONS = {
     "arithmetic": lambda m, x: torch.add(2 - x, x[:, :1], alpha=3) * x[0, 0, 0] / 4 - (-x).exp(),
     "in_place": lambda m, x: F.leaky_relu_((x * 2).add_(x), 0.3).clamp_(max=1.5),
+    "expand": lambda m, x: x * x.mean(1, keepdim=True).expand_as(x) + m.matrix[:, 0].expand(9, 11),
     "matmul": lambda m, x: x @ m.matrix,
     "addmm": lambda m, x: torch.addmm(m.matrix[0], x.reshape(-1, 11), m.matrix).t(),
     "softmax": lambda m, x: x.softmax(1) + (30 * x).log_softmax(2),
@@ -75,3 +76,13 @@ def test_float_operator(qcompile, tmp_path, name, decompose, target):
     torch.export.save(program.run_decompositions({}) if decompose else program, tmp_path / "m.pt2")
     found = qcompile.run(tmp_path / "m.pt2", x.numpy(), target=target)
     np.testing.assert_allclose(found, module(x).detach().numpy(), rtol=2e-5, atol=2e-5)
+
+
+def test_channels_last_head_with_named_outputs(qcompile, tmp_path):
+    module = Function(lambda m, x: {"pooled": F.adaptive_avg_pool2d(x, 1), "rectified": x.relu()})
+    x = torch.randn(1, 8, 5, 5).to(memory_format=torch.channels_last)
+    torch.export.save(torch.export.export(module, (x,)).run_decompositions(), tmp_path / "m.pt2")
+    pooled, _ = qcompile.run(tmp_path / "m.pt2", x.numpy())
+    np.testing.assert_allclose(pooled, module(x)["pooled"].numpy(), atol=1e-6)
+    outputs = qcompile.inspect(tmp_path / "m.pt2")["outputs"]
+    assert [port["name"] for port in outputs] == ["pooled", "rectified"]

@@ -10,7 +10,7 @@ from models.pt2 import Pt2
 from models.random_graphs import RandomPt2, RandomTflite
 
 STRIPES = BUILD / "examples" / "stripes.tflite"
-GRAPH_PHASES = ["import", "simplify", "fold", "fuse"]
+GRAPH_PHASES = ["import", "simplify", "fold", "fuse", "schedule"]
 
 
 @pytest.mark.parametrize("graph", [RandomPt2, RandomTflite])
@@ -54,7 +54,7 @@ def test_verify_names_the_first_layer_that_differs(qcompile, tmp_path):
     # A compiler that miscompiles the second layer's sum.
     script = tmp_path / "broken-cc"
     script.write_text(
-        '#!/bin/sh\nsed -i "s/total = qc_add_i32/total = qc_sub_i32/" "${1#-I}/stripes.c"\nexec gcc "$@"\n'
+        '#!/bin/sh\n[ "$1" = --version ] || sed -i "s/qc_accumulate(total/qc_sub_i32(total/" "${1#-I}/stripes.c"\nexec gcc "$@"\n'
     )
     script.chmod(0o755)
     message = qcompile.error("verify", STRIPES, "--target", "c", "--cc", script)

@@ -45,6 +45,30 @@ def test_npz_by_order_or_by_name(qcompile, tmp_path):
         )
 
 
+def test_a_partly_named_npz_is_not_guessed_at(qcompile, tmp_path):
+    np.savez(tmp_path / "a.npz", t1=VALUES, first=VALUES)
+    assert "not every array is" in qcompile.error(
+        "run", qcompile.save(echo((1, 2, 3), (1, 2, 3))), "-i", "a.npz"
+    )
+
+
+def test_options_are_not_ignored(qcompile, tmp_path):
+    (tmp_path / "a.bin").write_bytes(np.float32([1, 2, -3]).tobytes())
+    assert read(qcompile, echo([3]), "a.bin", "--real").tolist() == [3, 5, -5]
+    command = ["run", "net.tflite", "--input=a.bin"]
+    assert "apply to pictures" in qcompile.error(*command, "--mean=1", status=2)
+    assert "which this command reads" in qcompile.error(*command, "--output=net.tflite", status=2)
+
+
+def test_classes_on_an_inner_axis(qcompile, tmp_path):
+    (tmp_path / "labels.txt").write_text("low\nhigh\n")
+    options = qcompile.input_options([VALUES])
+    printed = qcompile(
+        "run", qcompile.save(echo((1, 2, 3))), *options, "--labels=labels.txt"
+    ).stdout
+    assert [line.split()[1] for line in printed.splitlines()[1:4]] == ["0", "high", "low"]
+
+
 def test_raw_bytes(qcompile, tmp_path):
     (tmp_path / "a.bin").write_bytes(VALUES.tobytes() * 2)
     np.testing.assert_array_equal(read(qcompile, echo((1, 2, 3)), "a.bin"), [VALUES, VALUES])
@@ -84,6 +108,11 @@ def test_real_values_are_quantized_only_when_asked(qcompile):
         ("a.csv", b"1,2,3,4\n" * 3, "3 lines of 4 values"),
         ("a.csv", b"1,2,3\n4,5,200\n", "value 6 is 200, which does not fit"),
         ("a.csv", "1,2,3\n4,5,6\n".encode("utf-16"), "save it again as UTF-8"),
+        ("a.csv", b"1,2\n3,4\n5,6\n", "transposed table"),
+        ("a.csv", b"#DIV/0!,2,3\n1,2,3\n4,5,6\n", '"#DIV/0!" is not a plain number'),
+        ("a.csv", b"NA,NA,NA\n1,2,3\n4,5,6\n", '"NA" is not a plain number'),
+        ("a.csv", b"1.5f,2f,3f\n1,2,3\n4,5,6\n", '"1.5f" is not a plain number'),
+        ("a.csv", b"0,1,2\n4,5,6\n", "pandas"),
         ("a.bin", bytes(7), "has 7 bytes"),
         ("a.npy", b"\x93NUMPY\1\0\xff\xff{'descr'", "header"),
         ("a.png", b"\x89PNG\r\n\x1a\n" + bytes(9), "the picture is damaged"),
@@ -147,4 +176,4 @@ def test_labels(qcompile, tmp_path):
     assert [line.split()[1] for line in lines[1:]] == ["rising", "flat", "upright", "falling"]
     assert float(lines[1].split()[0]) > 0.9
     (tmp_path / "short.txt").write_text("a\nb\n")
-    assert "has 2 lines, but the model has 4 classes" in qcompile.error(*command, "short.txt")
+    assert "has 2 lines, but the model gives int8[1, 4]" in qcompile.error(*command, "short.txt")

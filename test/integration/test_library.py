@@ -7,13 +7,14 @@ import shutil
 
 import numpy as np
 import pytest
-from conftest import BUILD, QCOMPILE, ROOT, TARGETS, call
+from conftest import BUILD, NATIVE_TARGETS, QCOMPILE, ROOT, call
+from models.pt2 import Pt2
 from models.random_graphs import RandomPt2, RandomTflite
 from models.tflite import Tflite
 
 STRIPES = BUILD / "examples" / "stripes.tflite"
 GOLDEN = ROOT / "test" / "golden"
-targets = pytest.mark.parametrize("target", TARGETS)
+targets = pytest.mark.parametrize("target", NATIVE_TARGETS)
 compilers = pytest.mark.parametrize("compiler", ["gcc", "clang-22"])
 
 
@@ -155,6 +156,19 @@ def test_stack_bytes_cover_what_a_run_uses(qcompile, tmp_path, target, compiler)
     assert report["flash_bytes"] == int(sizes[0])
 
 
+@compilers
+@pytest.mark.parametrize(
+    "flag", ["-ffast-math", "-freciprocal-math", "-funsafe-math-optimizations"]
+)
+def test_loose_float_flags_are_refused_or_harmless(qcompile, compiler, flag):
+    model = Pt2()
+    model.returning(model.op("div", model.op("add", model.input([999]), other=0.3), other=7.0))
+    done = qcompile(
+        "verify", qcompile.save(model), "--cc", compiler, "--cflags=" + flag, status=None
+    )
+    assert done.returncode == 0 or "change the model's results" in done.stderr
+
+
 def test_names_stay_text(qcompile, tmp_path):
     hostile = 'a*/\n#error "injected"\n/*??/\\'
     model = dense(4, 4)
@@ -167,9 +181,10 @@ def test_names_stay_text(qcompile, tmp_path):
     assert report["inputs"][0]["name"] == hostile.replace("\n", "?")
 
 
-def test_a_model_does_not_hide_a_standard_header(qcompile, tmp_path):
-    qcompile(shutil.copy(STRIPES, tmp_path / "stdint.tflite"), "-o", "out")
-    assert (tmp_path / "out" / "libstdint_model.a").exists()
+@pytest.mark.parametrize("name", ["stdint", "c", "all", "kws_weights"])
+def test_a_model_takes_no_name_that_is_in_use(qcompile, tmp_path, name):
+    qcompile(shutil.copy(STRIPES, tmp_path / f"{name}.tflite"), "-o", "out")
+    assert (tmp_path / "out" / f"lib{name}_model.a").exists()
     assert "--name must be" in qcompile.error(STRIPES, "--name", "a-b", status=2)
 
 

@@ -3,40 +3,58 @@
 import os
 
 import pytest
-from conftest import TARGETS
-from models.random_graphs import RandomPt2, RandomTflite
+from conftest import EMULATED_TARGETS, HOSTED_TARGETS, NATIVE_TARGETS
+from models.random_graphs import RandomImageNet, RandomPt2, RandomTflite
 
-SEEDS = range(*map(int, os.environ.get("QCOMPILE_SEEDS", "0:16").split(":")))
+SEEDS = range(*map(int, os.environ.get("QCOMPILE_SEEDS", "0:12").split(":")))
 STRICT = "-Wall -Wextra -Wpedantic -Werror"
 SANITIZED = "-O1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
 # Where the CPU has multiply-adds, the compiler is told to use them wherever it can.
-FUSING = "-ffp-contract=fast" + (" -mfma" if "x86-avx2" in TARGETS else "")
+FUSING = "-ffp-contract=fast" + (" -mfma" if "x86-avx2" in NATIVE_TARGETS else "")
 
-graphs = pytest.mark.parametrize("graph", [RandomTflite, RandomPt2])
+graphs = pytest.mark.parametrize("graph", [RandomTflite, RandomPt2, RandomImageNet])
+
+
+def verify(qcompile, graph, seed, target, *options):
+    """Seeds take turns with the schedules."""
+    schedule = [
+        [],
+        ["--optimize=ram"],
+        ["--optimize=size", "--io=quantized"],
+        ["--optimize=ram", "--overwrite-input"],
+        ["--ram-limit=1G"],
+        ["--optimize=ram", "--fast-ram=600"],
+    ][seed % 6]
+    done = qcompile("verify", qcompile.save(graph(seed).build()), "-t", target, *schedule, *options)
+    assert "equal to the interpreter" in done.stdout
 
 
 @graphs
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", HOSTED_TARGETS)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_under_sanitizers(qcompile, graph, target, seed):
-    model = qcompile.save(graph(seed).build())
-    done = qcompile("verify", model, "-t", target, f"--cflags={STRICT} {SANITIZED}")
-    assert "equal to the interpreter" in done.stdout
+    verify(qcompile, graph, seed, target, f"--cflags={STRICT} {SANITIZED}")
 
 
 @graphs
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", HOSTED_TARGETS)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_optimised(qcompile, graph, target, seed):
-    model = qcompile.save(graph(1_000_000 + seed).build())
-    compiler = ["gcc", "clang-22"][seed % 2]
-    done = qcompile("verify", model, "-t", target, "--cc", compiler, f"--cflags={STRICT} {FUSING}")
-    assert "equal to the interpreter" in done.stdout
+    compiler = ["gcc", "clang-22"][seed // 6 % 2]
+    verify(
+        qcompile, graph, 1_000_000 + seed, target, "--cc", compiler, f"--cflags={STRICT} {FUSING}"
+    )
+
+
+@graphs
+@pytest.mark.parametrize("target", EMULATED_TARGETS)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_under_qemu(qcompile, graph, target, seed):
+    vendor = ["--cc=arm-none-eabi-gcc"] * (target.startswith("cortex") and seed // 6 % 2)
+    verify(qcompile, graph, seed, target, *vendor, f"--cflags={STRICT} -ffp-contract=fast")
 
 
 @graphs
 @pytest.mark.parametrize("seed", SEEDS[:4])
 def test_instruction_models(qcompile, graph, seed):
-    model = qcompile.save(graph(seed).build())
-    done = qcompile("verify", model, "-t", "x86-avx512vnni", "--emulate", "--cflags=-O1")
-    assert "equal to the interpreter" in done.stdout
+    verify(qcompile, graph, seed, "x86-avx512vnni", "--emulate", "--cflags=-O1")

@@ -26,7 +26,7 @@ def test_every_unsupported_pytorch_node_is_listed(qcompile):
         '  aten.pad.default: only constant padding is supported, not "reflect"',
         "    mirror",
     ]
-    assert "note: replace these operators" in message
+    assert "otherwise replace them in the module" in message
 
 
 def test_every_unsupported_tflite_node_is_listed(qcompile):

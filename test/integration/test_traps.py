@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from conftest import every_target
+from conftest import HOSTED_TARGETS, every_target
 from models.pt2 import Pt2
 from models.tflite import Tflite
 
@@ -58,7 +58,8 @@ def test_uneven_padding_stands_for_real_zero(qcompile, target, depthwise, shape,
     stored = weights.sum(0, keepdims=True) if depthwise else weights
     x = model.input((1, *shape), 1.0, 83)
     model.returning(model.conv(x, stored, 1.0, (1.0, 0), None, depthwise, stride_h=2, stride_w=2))
-    sanitized = ["--cflags=-O1 -fsanitize=address"]
+    # Under QEMU, every buffer has guard bytes.
+    sanitized = ["--cflags=-O1 -fsanitize=address"] * (target in HOSTED_TARGETS)
     found = qcompile.run(model, np.int8(real + 83), target=target, options=sanitized)
     np.testing.assert_array_equal(found[0], as_codes(direct_conv(real, weights, 2, padding)))
 
@@ -187,10 +188,8 @@ def test_softmax_whose_sum_needs_every_bit(qcompile, target):
     model.returning(model.op("SOFTMAX", [x], model.tensor(x.shape, 1 / 256, -128), beta=1.0))
     values = np.zeros(x.shape, np.int8)
     values[1, :2] = 100
-    found = qcompile.run(
-        model,
-        values,
-        target=target,
-        options=["--cflags=-fsanitize=undefined -fno-sanitize-recover=all"],
+    sanitized = ["--cflags=-fsanitize=undefined -fno-sanitize-recover=all"] * (
+        target in HOSTED_TARGETS
     )
+    found = qcompile.run(model, values, target=target, options=sanitized)
     assert (found[0] == -128).all() and found[1, :3].tolist() == [0, 0, -128]

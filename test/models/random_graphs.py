@@ -172,6 +172,45 @@ class RandomTflite(RandomGraph):
         return self.model.op("STRIDED_SLICE", operands, self.model.like(x, shape), end_mask=15)
 
 
+class RandomImageNet(RandomTflite):
+    """One tall image through windows and residual adds, which can run by rows. Filters die too."""
+
+    def build(self, steps=9):
+        self.model = Tflite()
+        shape = (1, self.between(12, 40), self.between(2, 19), self.channels())
+        x = self.model.input(shape, *self.quantization())
+        self.made.append(x)
+        for _ in range(steps):
+            step = self.pick(
+                *[self.step_conv] * 4, self.step_pool, self.step_residual, self.step_branch
+            )
+            self.made.append(x := step(x))
+        mean = self.model.op(
+            "MEAN", [x, self.model.constant([1, 2])], self.output((1, 1, 1, x.shape[3]))
+        )
+        return self.model.returning(*self.pick([x], [mean], [mean, self.pick(*self.made[1:])]))
+
+    def channels(self):
+        return self.pick(1, 3, 4, 8, 9, 16, 20)
+
+    def codes(self, shape):
+        alive = self.rng.random([n if self.pick(0, 1) else 1 for n in shape[::3]]) < self.pick(
+            0.4, 1
+        )
+        return super().codes(shape) * alive[:, None, None]
+
+    def axis_of_window(self, size):
+        taps, stride, dilation = super().axis_of_window(size)
+        return taps, self.pick(1, stride), dilation
+
+    def step_branch(self, x):
+        scales = self.filter_scales(x.shape[3], 9 * x.shape[3])
+        y = self.model.conv(
+            x, self.codes((x.shape[3], 3, 3, x.shape[3])), scales, self.quantization()
+        )
+        return self.combine(self.pick(y, self.step_activation(y)), x)
+
+
 class RandomPt2(RandomGraph):
     """Channels come first, over one or two axes. Some results stay in float."""
 

@@ -5,13 +5,13 @@
 
 // Inputs become uint8, so their zero point is 131 when it is folded: 100 - 131 * 10.
 // VNNI: kernel.stage {{.*}} (!kernel.ptr<ui8>, index, !kernel.ptr<i8>)
-// VNNI: kernel.dot {{.*}} (vector<16xi32>, vector<16x4xui8>, vector<16x4xi8>)
+// VNNI: kernel.dot {{.*}} (vector<16xi32>, !kernel.inputs, !kernel.weights)
 // VNNI: kernel.narrow {{.*}} {count = 2 : i64, max = 127 : i64, min = 0 : i64
 // VNNI: kernel.weights dense<[1, 2, 3, 4, 5, 6, 7, 8, 0, 0,
 // VNNI: kernel.weights dense<[-1210, -3206]>
 // VNNI: kernel.launch @linear_0(%arg1, %arg0,
 
-// AVX2: kernel.dot {{.*}} (vector<8xi32>, vector<8x2xi16>, vector<8x2xi16>)
+// AVX2: kernel.dot {{.*}} (vector<8xi32>, !kernel.inputs, !kernel.weights)
 // AVX2: kernel.weights dense<[1, 2, 5, 6, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 3, 4, 7, 8,
 // AVX2: kernel.weights dense<[70, 122]>
 

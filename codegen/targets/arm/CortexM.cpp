@@ -42,20 +42,30 @@ Target cortexM0Target() {
   return target;
 }
 
-// A dot is one SMLAD. SXTB16 widens bytes 0 and 2 of a word, or 1 and 3, so a word serves two filters.
+// A dot is one SMLAD. SXTB16 widens bytes 0 and 2 of a word, or 1 and 3, so a word serves two
+// filters.
 Target cortexDspTarget(const std::string &core, const std::string &fpu) {
   return onCore(
       {
           .name = core,
           .description = "Cortex-M with the DSP extension (M4; also cortex-m7 and cortex-m33)",
           .dot = {.kind = DotTile::Kind::Vector,
-                  .depth = 2, .inputType = DType::I16, .vectorsPerLoad = 2, .weightOrder = {0, 2, 1, 3}, .registers = 10, .mostSums = 8, .weightCycles = 1.5, .runCycles = 4},
+                  .depth = 2,
+                  .inputType = DType::I16,
+                  .vectorsPerLoad = 2,
+                  .weightOrder = {0, 2, 1, 3},
+                  .registers = 10,
+                  .mostSums = 8,
+                  .mostVectors = 6,
+                  .weightCycles = 1.5,
+                  .runCycles = 4},
           .depthwiseDot = plainDot(6),
           .floatDot = plainDot(16, 2),
           .stageCycles = 0.8,
           .nearBytes = 1024,
           .farBytes = 1024,
-          .unrollLimit = 64, .loopDots = 64,
+          .unrollLimit = 64,
+          .loopDots = 64,
           .alignment = 4,
           .headers = {"arm/dsp.h", "scalar.h"},
       },
@@ -72,7 +82,9 @@ Target cortexM55Target() {
           .hasRoundingShift = true,
           .dot = {.kind = DotTile::Kind::Accumulators,
                   .depth = 16,
-                  .registers = 3, .mostSums = 2,
+                  .registers = 3,
+                  .mostSums = 2,
+                  .mostVectors = 1,
                   .cycles = 4,
                   .weightCycles = 4,
                   .runCycles = 2},
@@ -82,7 +94,8 @@ Target cortexM55Target() {
           .epilogueCycles = 12,
           .nearBytes = 1024,
           .farBytes = 1024,
-          .unrollLimit = 24, .loopDots = 16,
+          .unrollLimit = 24,
+          .loopDots = 16,
           .alignment = 16,
           .headers = {"arm/helium.h", "simd.h"},
       },

@@ -39,7 +39,7 @@ Target avx2Target() {
       .farBytes = 192 << 10,
       .unrollLimit = 72,
       .alignment = 32,
-      .headers = {"x86/avx2.h", "x86/bytes.h", "simd.h"},
+      .headers = {"x86/avx2.h", "x86/common.h", "simd.h"},
       .cpuFeatures = {"avx2"},
   });
 }
@@ -55,7 +55,7 @@ Target avx512VnniTarget() {
       .farBytes = 256 << 10,
       .unrollLimit = 96,
       .alignment = 64,
-      .headers = {"x86/avx512vnni.h", "x86/bytes.h", "simd.h"},
+      .headers = {"x86/avx512vnni.h", "x86/common.h", "simd.h"},
       .cpuFeatures = {"avx512f", "avx512bw", "avx512vl", "avx512vnni"},
       .models = "x86/models/immintrin.h",
   });

@@ -115,13 +115,13 @@ void addElementwiseOperators(OperatorTable &table) {
   table.add({"aten.div"}, divide);
   table.add({"aten.neg"}, [](const Node &n) { return n.g.mul(n.self(), n.g.real(-1)); });
 
-  table.add({"aten.relu"}, [](const Node &n) { return clamp(n, 0, INFINITY); });
+  table.add({"aten.relu"}, [](const Node &n) { return clamp(n, 0, infinity); });
   table.add({"aten.relu6"}, [](const Node &n) { return clamp(n, 0, 6); });
   table.add({"aten.hardtanh"}, [](const Node &n) {
     return clamp(n, n.number("min_val", -1), n.number("max_val", 1));
   });
   table.add({"aten.clamp", "aten.clip", "aten.clamp_min", "aten.clamp_max"}, [](const Node &n) {
-    return clamp(n, n.number("min", -INFINITY), n.number("max", INFINITY));
+    return clamp(n, n.number("min", -infinity), n.number("max", infinity));
   });
   table.add({"aten.exp"}, function(UnaryKind::Exp));
   table.add({"aten.erf"}, function(UnaryKind::Erf));

@@ -13,8 +13,9 @@ using Argument = std::variant<mlir::Value, Values, int64_t, double, Shape, DType
 /// its default is absent.
 class Node {
 public:
-  Node(GraphBuilder &g, llvm::StringMap<Argument> arguments, Shape resultShape)
-      : g(g), resultShape(std::move(resultShape)), arguments(std::move(arguments)) {}
+  Node(GraphBuilder &g, llvm::StringMap<Argument> arguments, Shape resultShape, bool ownsItsStorage)
+      : g(g), resultShape(std::move(resultShape)), ownsItsStorage(ownsItsStorage),
+        arguments(std::move(arguments)) {}
 
   bool has(llvm::StringRef name) const { return arguments.contains(name); }
   /// A number counts as a float tensor of rank 0.
@@ -36,6 +37,8 @@ public:
   GraphBuilder &g;
   /// Of the first result, as the file states it.
   const Shape resultShape;
+  /// Whether the first operand is no view of another tensor.
+  const bool ownsItsStorage;
 
 private:
   template <typename T>

@@ -74,6 +74,33 @@ Value pad(const Node &n) {
   return n.g.pad(x, padding, static_cast<float>(n.number("value", 0)));
 }
 
+/// Decomposing a channels-last model leaves these, to set the strides of axes of size 1.
+Value asStrided(const Node &n) {
+  auto isLong = [](int64_t extent) { return extent > 1; };
+  Shape strides = n.integers("stride");
+  bool isIdentity = shapeOf(n.self()) == llvm::ArrayRef(n.resultShape) &&
+                    n.integer("storage_offset", 0) == 0 &&
+                    llvm::count_if(n.resultShape, isLong) <= 1 && n.ownsItsStorage;
+  for (auto [extent, stride] : llvm::zip(n.resultShape, strides))
+    isIdentity &= extent == 1 || stride == 1;
+  if (!isIdentity)
+    fail("only a form that changes nothing is supported");
+  return n.self();
+}
+
+Value expand(const Node &n) {
+  if (sizeOf(n.self()) == elementCount(n.resultShape))
+    return n.g.reshape(n.self(), n.resultShape);
+  Value x = n.self();
+  Shape shape(shapeOf(x));
+  shape.insert(shape.begin(), std::max<int64_t>(std::ssize(n.resultShape) - rankOf(x), 0), 1);
+  x = n.g.reshape(x, shape);
+  for (auto [axis, extent] : llvm::enumerate(n.resultShape))
+    if (shape[axis] == 1)
+      x = n.g.slice(x, static_cast<int64_t>(axis), 0, extent, /*step=*/0);
+  return x;
+}
+
 } // namespace
 
 void addShapeOperators(OperatorTable &table) {
@@ -94,6 +121,8 @@ void addShapeOperators(OperatorTable &table) {
   table.addView({"aten.t"}, [](const Node &n) { return swapAxes(n, 0, -1); });
   table.addView({"aten.slice", "aten.narrow"}, slice);
   table.addView({"aten.select"}, select);
+  table.addView({"aten.expand", "aten.expand_as"}, expand);
+  table.addView({"aten.as_strided"}, asStrided);
   table.addView({"aten.split", "aten.split_with_sizes", "aten.chunk"}, split);
 
   table.add({"aten.pad", "aten.constant_pad_nd"}, pad);

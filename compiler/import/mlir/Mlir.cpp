@@ -42,6 +42,7 @@ OwnedModule importMlir(MLIRContext &context, StringRef contents) {
   if (!llvm::hasSingleElement(*module->getBody()))
     fail("the module must hold the model's function and nothing else");
   dissolveLayers(function.front());
+  function->removeAttr(graph::peakAttribute);
   for (Operation &op : function.front().without_terminator()) {
     if (!isa<graph::GraphDialect>(op.getDialect()))
       fail("{}: {} is not an op of the graph dialect", graph::nodeName(&op),

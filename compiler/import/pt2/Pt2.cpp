@@ -41,6 +41,18 @@ std::string describeNode(const Json &node, const std::string &name) {
   return path.empty() ? name : fmt::format("{} (in {})", name, path);
 }
 
+/// The keys, if the model returns a dictionary of tensors. They are JSON within JSON within JSON.
+std::vector<std::string> outputKeys(const Json &module) {
+  Json spec =
+      Json::parse(module.value("/module_call_graph/0/signature/out_spec"_json_pointer, "[]"));
+  if (spec.size() < 2 || spec.at(1).at("type") != "builtins.dict")
+    return {};
+  Json keys = Json::parse(spec.at(1).at("context").get<std::string>());
+  return llvm::all_of(keys, [](const Json &key) { return key.is_string(); })
+             ? keys.get<std::vector<std::string>>()
+             : std::vector<std::string>();
+}
+
 class Importer {
 public:
   Importer(mlir::MLIRContext &context, const Path &path)
@@ -52,9 +64,11 @@ public:
       importInput(spec);
     for (const Json &node : graph.at("nodes"))
       importNode(node);
-    refusals.throwIfAny("replace these operators in the module, or export the parts before and "
+    refusals.throwIfAny("if run_decompositions() made these, save the program without it; "
+                        "otherwise replace them in the module, or export the parts before and "
                         "after them as separate models; docs/operators.md lists what is supported");
-    for (const Json &spec : signature.at("output_specs")) {
+    std::vector<std::string> keys = outputKeys(archive.program().at("graph_module"));
+    for (auto [index, spec] : llvm::enumerate(signature.at("output_specs"))) {
       auto [kind, output] = unpack(spec);
       if (kind != "user_output")
         fail("the model changes a buffer or an input ({}), and models with state are not supported",
@@ -62,7 +76,8 @@ public:
       if (!output.at("arg").contains("as_tensor"))
         fail("the model returns something that is not a tensor");
       std::string name = nameOf(output.at("arg").at("as_tensor"));
-      g.addOutput(withContext("output \"" + name + "\"", [&] { return valueOf(name); }), name,
+      g.addOutput(withContext("output \"" + name + "\"", [&] { return valueOf(name); }),
+                  keys.size() == signature.at("output_specs").size() ? keys[index] : name,
                   std::nullopt);
     }
     return g.finish();
@@ -144,10 +159,11 @@ private:
     for (const Json &input : node.at("inputs"))
       if (std::optional<aten::Argument> argument = parseArgument(input.at("arg")))
         arguments[nameOf(input)] = std::move(*argument);
-    aten::Values values =
-        op->build({g, std::move(arguments), results.empty() ? Shape() : metaOf(results[0]).second});
-
     std::vector<std::string> operands = tensorNames(node.at("inputs"));
+    bool owns = !operands.empty() && tensors.at(operands[0]).storage == operands[0];
+    aten::Values values = op->build(
+        {g, std::move(arguments), results.empty() ? Shape() : metaOf(results[0]).second, owns});
+
     bool aliases = !operands.empty() && (inPlace || (op->isView && !copies));
     for (auto [result, value] : llvm::zip(results, values)) {
       auto [type, shape] = metaOf(result);
@@ -170,11 +186,12 @@ private:
     std::string name = results.empty() ? target : results[0];
     if (node.contains("name") && node.at("name").is_string())
       name = nameOf(node);
+    name = describeNode(node, name);
     g.setNode(name);
     try {
       buildNode(node, operatorName, results);
     } catch (const Error &error) {
-      refusals.add(describeNode(node, name), operatorName, error.what());
+      refusals.add(name, operatorName, error.what());
       for (const std::string &result : results)
         tensors[result] = {g.placeholder([&] { return metaOf(result); }), result};
     }

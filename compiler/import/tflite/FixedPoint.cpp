@@ -62,7 +62,7 @@ int16_t saturateToInt16(int64_t x) {
 } // namespace
 
 Multiplier::Multiplier(double real) {
-  if (!(real >= 0 && real < 0x1p31))
+  if (std::isnan(real) || real < 0 || real >= 0x1p31)
     fail("its scales give a multiplier of {}, which fixed point cannot hold", real);
   int64_t fraction = std::llround(std::frexp(real, &shift) * 0x1p31);
   if (fraction > INT32_MAX) {

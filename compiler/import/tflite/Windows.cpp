@@ -2,8 +2,6 @@
 
 #include "compiler/import/tflite/FixedPoint.h"
 
-#include <bit>
-
 using mlir::Value;
 using namespace qc::graph;
 
@@ -125,7 +123,7 @@ Value mean(const Node &n) {
   // The division goes into the multiplier, truncating. A rescale's own multipliers are normalised,
   // and this one need not be.
   Multiplier ratio(static_cast<double>(n.input().scale()) / n.output().scale());
-  int bits = std::min<int>(std::bit_width(static_cast<uint64_t>(terms)) - 1, 31 + ratio.shift);
+  int bits = std::min(static_cast<int>(llvm::Log2_64(terms)), 31 + ratio.shift);
   int64_t value = (int64_t{ratio.value} << bits) / terms;
   Value multiplier = n.g.constant(Tensor::scalar(DType::I32, static_cast<double>(value)));
   Value shift = n.g.constant(Tensor::scalar(DType::I32, ratio.shift - bits));

@@ -1,4 +1,7 @@
-/* Byte lookups and stores, from an x86 target's word lookups and packs. */
+/* The helpers that the x86 targets build in the same way from their own. */
+
+QC_INLINE qc_i32 qc_mul_high(qc_i32 a, qc_i32 b) { return qc_long_product(a, b, 1 << 30, 31); }
+QC_INLINE qc_i32 qc_high_word(qc_i32 a, qc_i32 b) { return qc_long_product(a, b, 0, 32); }
 
 /* A byte table is read by words; `top` moves the wanted byte of each to the word's top. */
 #define QC_DEFINE_BYTES(suffix, type, word, is_signed)                                             \
