@@ -30,8 +30,10 @@ QC_INLINE qc_i32 qc_truncate(qc_f32 x) { return (qc_i32)x; }
 
 /* Adding 2^23 pushes the fraction out of a float that has one. */
 QC_INLINE qc_i32 qc_round(qc_f32 x) {
-  const qc_f32 large = x < 0 ? -8388608.0f : 8388608.0f;
-  return x > -8388608.0f && x < 8388608.0f ? (qc_i32)(qc_opaque(x + large) - large) : (qc_i32)x;
+  const qc_f32 large = 8388608.0f;
+  if (x >= 0)
+    return x < large ? (qc_i32)(qc_opaque(x + large) - large) : (qc_i32)x;
+  return x > -large ? (qc_i32)(qc_opaque(x - large) + large) : (qc_i32)x;
 }
 
 QC_INLINE qc_i32 qc_high_word(qc_i32 a, qc_i32 b) { return (qc_i32)((int64_t)a * b >> 32); }

@@ -62,9 +62,9 @@ Values ConvTile::sumTaps(ArrayRef<TapLoop> loops, Pointer taps, Pointer factors,
   int64_t stepSize =
       std::ssize(sums) *
       (dot.kind == DotTile::Kind::Runs ? 6 * innerDots / loops.back().count : innerDots);
-  if (loop.count * stepSize <= b.target().unrollLimit)
-    return steps(taps, factors, loop.count, std::move(sums));
   int64_t together = std::clamp<int64_t>(b.target().loopDots / stepSize, 1, loop.count);
+  if (loop.count * stepSize <= b.target().unrollLimit || loop.count < 2 * together)
+    return steps(taps, factors, loop.count, std::move(sums));
   // A divisor of the count leaves no steps to spell out after the loop.
   for (int64_t fewer = together; 2 * fewer > together && loop.count % together != 0; --fewer)
     together = loop.count % fewer == 0 ? fewer : together;

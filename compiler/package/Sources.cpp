@@ -20,6 +20,11 @@ extern QC_HIDDEN const uint8_t {name}_weights[];
 #define WEIGHTS(type, offset) ((const type *)(const void *)({name}_weights + (offset)))
 #define AT(type, arena, offset) ((type *)(void *)((char *)(arena) + (offset)))
 
+/* Tensors that lie in scattered rows share a base pointer, but never a live byte. */
+#if defined(__GNUC__) && __GNUC__ >= 8 && !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wrestrict"
+#endif
+
 #ifdef {hook}
 #define LAYER_DONE {name}_layer_done
 #else

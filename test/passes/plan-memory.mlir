@@ -4,9 +4,9 @@ func.func private @step(!kernel.ptr<i8>, !kernel.ptr<i8>, index, index)
 
 // The third buffer takes the first's place. The second meets both, if only for one launch.
 // CHECK: kernel.arena_bytes = 160
-// CHECK-NEXT: kernel.buffer 100 at 0
-// CHECK-NEXT: kernel.buffer 40 at 112
-// CHECK-NEXT: kernel.buffer 64 at 0
+// CHECK-NEXT: kernel.buffer 100 at 48
+// CHECK-NEXT: kernel.buffer 40 at 0
+// CHECK-NEXT: kernel.buffer 64 at 48
 func.func @model(%in: !kernel.ptr<i8>, %out: !kernel.ptr<i8>) {
   %a = kernel.buffer 100 : !kernel.ptr<i8>
   %b = kernel.buffer 40 : !kernel.ptr<i8>
