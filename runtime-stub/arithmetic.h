@@ -1,6 +1,13 @@
-/* Arithmetic that C's operators give on any target's vectors. Integers wrap. */
+/* Arithmetic that C's operators give on any target's vectors. Integers wrap. A target's header
+ * defines QC_OWN_... for the helpers that it replaces. */
 
+#ifndef QC_OWN_WRAPPING
 QC_INLINE qc_i32 qc_add_i32(qc_i32 a, qc_i32 b) { return (qc_i32)((qc_u32)a + (qc_u32)b); }
+QC_INLINE qc_i32 qc_sub_i32(qc_i32 a, qc_i32 b) { return (qc_i32)((qc_u32)a - (qc_u32)b); }
+QC_INLINE qc_i32 qc_mul_i32(qc_i32 a, qc_i32 b) { return (qc_i32)((qc_u32)a * (qc_u32)b); }
+#endif
+
+#ifndef QC_OWN_ACCUMULATE
 /* For a sum that cannot overflow. gcc 12 miscompiles some loops that sum through casts. */
 QC_INLINE qc_i32 qc_accumulate(qc_i32 a, qc_i32 b) {
   a += b;
@@ -10,11 +17,14 @@ QC_INLINE qc_i32 qc_accumulate(qc_i32 a, qc_i32 b) {
 #endif
   return a;
 }
-QC_INLINE qc_i32 qc_sub_i32(qc_i32 a, qc_i32 b) { return (qc_i32)((qc_u32)a - (qc_u32)b); }
-QC_INLINE qc_i32 qc_mul_i32(qc_i32 a, qc_i32 b) { return (qc_i32)((qc_u32)a * (qc_u32)b); }
-QC_INLINE qc_i32 qc_and(qc_i32 a, qc_i32 b) { return a & b; }
+#endif
+
+#ifndef QC_OWN_SHIFTS
 QC_INLINE qc_i32 qc_shift_left(qc_i32 x, qc_i32 bits) { return (qc_i32)((qc_u32)x << bits); }
 QC_INLINE qc_i32 qc_shift_right(qc_i32 x, qc_i32 bits) { return x >> bits; }
+#endif
+
+QC_INLINE qc_i32 qc_and(qc_i32 a, qc_i32 b) { return a & b; }
 QC_INLINE qc_i32 qc_shift_right_unsigned(qc_i32 x, qc_i32 bits) {
   return (qc_i32)((qc_u32)x >> bits);
 }
