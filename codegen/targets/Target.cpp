@@ -13,7 +13,9 @@ llvm::ArrayRef<Target> allTargets() {
                                    cortexM0Target(),
                                    cortexDspTarget("cortex-m4", "fpv4-sp-d16"),
                                    cortexM55Target(),
-                                   lx6Target()};
+                                   lx6Target(),
+                                   hifi4Target(),
+                                   s3Target()};
   return targets;
 }
 

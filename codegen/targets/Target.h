@@ -154,5 +154,7 @@ Target cortexM0Target();
 Target cortexDspTarget(const std::string &core, const std::string &fpu);
 Target cortexM55Target();
 Target lx6Target();
+Target hifi4Target();
+Target s3Target();
 
 } // namespace qc
