@@ -7,27 +7,21 @@ typedef int32_t qc_i32 __attribute__((vector_size(64), aligned(16)));
 typedef uint32_t qc_u32 __attribute__((vector_size(64), aligned(16)));
 typedef float qc_f32 __attribute__((vector_size(64), aligned(16)));
 
-/* Replaces each quarter of `x` by what `step` makes of it in q0. */
-#define QC_EACH_QUARTER(x, step)                                                                   \
-  for (char *at = (char *)&(x), *end = at + sizeof(x); at != end;) {                               \
-    EE_VLD_128_IP(0, at, 0);                                                                       \
-    step;                                                                                          \
-    EE_VST_128_IP(0, at, 16);                                                                      \
-  }
+/* Vectors go to and from memory lane by lane, because gcc calls memcpy for a whole one. */
+typedef int32_t qc_stored[QC_LANES] __attribute__((aligned(16)));
 
-/* The only vector add saturates, so a sum that may wrap is left to the scalar unit. */
-#define QC_OWN_ACCUMULATE
-#define QC_DEFINE_BINARY(name, instruction)                                                        \
-  QC_INLINE qc_i32 name(qc_i32 a, qc_i32 b) {                                                      \
-    const char *other = (const char *)&b;                                                          \
-    QC_EACH_QUARTER(a, EE_VLD_128_IP(1, other, 16); instruction(0, 0, 1))                          \
-    return a;                                                                                      \
-  }
-QC_DEFINE_BINARY(qc_accumulate, EE_VADDS_S32)
-QC_DEFINE_BINARY(qc_max_i32, EE_VMAX_S32)
-QC_DEFINE_BINARY(qc_min_i32, EE_VMIN_S32)
+QC_INLINE int32_t *qc_spill(int32_t *to, qc_i32 x) {
+#pragma GCC unroll 16
+  for (int i = 0; i < QC_LANES; ++i)
+    to[i] = x[i];
+  return to;
+}
 
-/* An instruction shifts all lanes alike. */
+QC_INLINE qc_i32 qc_reload(const int32_t *x) {
+  return (qc_i32){x[0], x[1], x[2],  x[3],  x[4],  x[5],  x[6],  x[7],
+                  x[8], x[9], x[10], x[11], x[12], x[13], x[14], x[15]};
+}
+
 QC_INLINE int qc_is_known_splat(qc_i32 x) {
   int differences = 0;
 #pragma GCC unroll 16
@@ -36,29 +30,58 @@ QC_INLINE int qc_is_known_splat(qc_i32 x) {
   return __builtin_constant_p(differences) && differences == 0;
 }
 
+/* Returns what `step` makes of each quarter of `x` in q0. */
+#define QC_RETURN_QUARTERS(x, step)                                                                \
+  qc_stored lanes;                                                                                 \
+  for (int32_t *at = qc_spill(lanes, x); at != lanes + QC_LANES;) {                                \
+    EE_VLD_128_IP(0, at, 0);                                                                       \
+    step;                                                                                          \
+    EE_VST_128_IP(0, at, 16);                                                                      \
+  }                                                                                                \
+  return qc_reload(lanes)
+
+/* The only vector add saturates, so a sum that may wrap is left to the scalar unit. */
+#define QC_OWN_ACCUMULATE
+#define QC_DEFINE_BINARY(name, instruction)                                                        \
+  QC_INLINE qc_i32 name(qc_i32 a, qc_i32 b) {                                                      \
+    if (qc_is_known_splat(b)) {                                                                    \
+      const int32_t number = b[0], *from = &number;                                                \
+      EE_VLDBC_32_IP(1, from, 0);                                                                  \
+      QC_RETURN_QUARTERS(a, instruction(0, 0, 1));                                                 \
+    }                                                                                              \
+    qc_stored other;                                                                               \
+    const int32_t *from = qc_spill(other, b);                                                      \
+    QC_RETURN_QUARTERS(a, EE_VLD_128_IP(1, from, 16); instruction(0, 0, 1));                       \
+  }
+QC_DEFINE_BINARY(qc_accumulate, EE_VADDS_S32)
+QC_DEFINE_BINARY(qc_max_i32, EE_VMAX_S32)
+QC_DEFINE_BINARY(qc_min_i32, EE_VMIN_S32)
+
+/* An instruction shifts all lanes alike. */
 #define QC_OWN_SHIFTS
 #define QC_DEFINE_SHIFT(name, instruction, by_lanes)                                               \
   QC_INLINE qc_i32 name(qc_i32 x, qc_i32 bits) {                                                   \
     if (!qc_is_known_splat(bits))                                                                  \
       return by_lanes;                                                                             \
-    qc_i32 shifted = x;                                                                            \
-    QC_EACH_QUARTER(shifted, instruction(0, 0, bits[0]))                                           \
-    return shifted;                                                                                \
+    QC_RETURN_QUARTERS(x, instruction(0, 0, bits[0]));                                             \
   }
 QC_DEFINE_SHIFT(qc_shift_left, EE_VSL_32, (qc_i32)((qc_u32)x << bits))
 QC_DEFINE_SHIFT(qc_shift_right, EE_VSR_32, x >> bits)
 
 /* The vector unit multiplies nothing wider than 16 bits. */
 QC_INLINE qc_i32 qc_mul_high(qc_i32 a, qc_i32 b, int shift) {
+  qc_stored high, factors;
+  qc_spill(high, a);
+  qc_spill(factors, b);
   for (int i = 0; i < QC_LANES; ++i)
-    a[i] = (int32_t)(((int64_t)a[i] * b[i] + (1 << 30)) >> shift);
-  return a;
+    high[i] = (int32_t)(((int64_t)high[i] * factors[i] + (1 << 30)) >> shift);
+  return qc_reload(high);
 }
 
 /* Zipping lanes with their signs doubles their width. */
 QC_INLINE qc_i32 qc_widen_bytes(const int8_t *from, int is_signed) {
-  qc_i32 x;
-  char *to = (char *)&x;
+  qc_stored lanes;
+  int32_t *to = lanes;
   EE_VLD_128_IP(0, from, 0);
   EE_ZERO_Q(4);
   if (is_signed)
@@ -74,7 +97,7 @@ QC_INLINE qc_i32 qc_widen_bytes(const int8_t *from, int is_signed) {
   EE_VST_128_IP(1, to, 16);
   EE_VST_128_IP(2, to, 16);
   EE_VST_128_IP(3, to, 0);
-  return x;
+  return qc_reload(lanes);
 }
 
 #define QC_CLAMP_QUARTER(q)                                                                        \
@@ -86,9 +109,10 @@ QC_INLINE qc_i32 qc_widen_bytes(const int8_t *from, int is_signed) {
 
 QC_INLINE void qc_narrow_bytes(int8_t *to, qc_i32 x, int count, int offset, int low, int high) {
   const int32_t numbers[] = {low, high, offset}, *number = numbers;
-  const char *from = (const char *)&x;
+  qc_stored lanes;
+  const int32_t *from = qc_spill(lanes, x);
   const int is_direct = count == QC_LANES && (uintptr_t)to % 16 == 0;
-  int8_t *packed = is_direct ? to : (int8_t *)&x;
+  int8_t *packed = is_direct ? to : (int8_t *)lanes;
   EE_VLDBC_32_IP(4, number, 4);
   EE_VLDBC_32_IP(5, number, 4);
   EE_VLDBC_32_IP(6, number, 0);
@@ -101,7 +125,7 @@ QC_INLINE void qc_narrow_bytes(int8_t *to, qc_i32 x, int count, int offset, int 
   EE_VUNZIP_8(0, 2);
   EE_VST_128_IP(0, packed, 0);
   if (!is_direct)
-    qc_copy_bytes(to, &x, (size_t)count);
+    qc_copy_bytes(to, lanes, (size_t)count);
 }
 
 QC_INLINE void qc_stage_u8(int8_t *to, ptrdiff_t count, const uint8_t *from) {
@@ -131,12 +155,13 @@ QC_INLINE void qc_stage_u8(int8_t *to, ptrdiff_t count, const uint8_t *from) {
 typedef const int8_t *qc_inputs;
 typedef const int8_t *qc_weights;
 typedef struct {
-  qc_i32 total;
+  int32_t *total;
   /* Products of each lane that are in QACC, and not yet in the total. */
   int pending;
 } qc_sums;
 
-QC_INLINE qc_sums qc_zero_sums(void) { return (qc_sums){{0}, 0}; }
+/* A macro, so that the total lives as long as the tile's block and is never copied. */
+#define qc_zero_sums() ((qc_sums){(int32_t[QC_LANES]){0}, 0})
 
 #define QC_HELD_DOTS 7
 #define QC_EACH_HELD(step) step(0) step(1) step(2) step(3) step(4) step(5) step(6)
@@ -151,7 +176,7 @@ QC_INLINE qc_sums qc_zero_sums(void) { return (qc_sums){{0}, 0}; }
     EE_VMULAS_S8_ACCX(q, 7);
 
 /* The inputs stay in q0 to q6 while each filter passes through q7. */
-QC_INLINE void qc_dot_held(qc_i32 *total, const int8_t *inputs, const int8_t *weights, int dots) {
+QC_INLINE void qc_dot_held(int32_t *total, const int8_t *inputs, const int8_t *weights, int dots) {
   QC_EACH_HELD(QC_HOLD)
   for (int i = 0; i < QC_LANES; ++i) {
     const int8_t *filter = weights + 16 * i;
@@ -160,25 +185,23 @@ QC_INLINE void qc_dot_held(qc_i32 *total, const int8_t *inputs, const int8_t *we
     EE_ZERO_ACCX();
     QC_EACH_HELD(QC_MULTIPLY)
     RUR_ACCX_0(sum);
-    (*total)[i] += sum;
+    total[i] += sum;
   }
 }
 
 QC_INLINE qc_sums qc_dot_run(qc_sums sums, const int8_t *inputs, const int8_t *weights, int dots) {
   const int whole = dots - dots % QC_HELD_DOTS;
   for (int i = 0; i < whole; i += QC_HELD_DOTS)
-    qc_dot_held(&sums.total, inputs + 16 * i, weights + 256 * i, QC_HELD_DOTS);
+    qc_dot_held(sums.total, inputs + 16 * i, weights + 256 * i, QC_HELD_DOTS);
   if (whole < dots)
-    qc_dot_held(&sums.total, inputs + 16 * whole, weights + 256 * whole, dots - whole);
+    qc_dot_held(sums.total, inputs + 16 * whole, weights + 256 * whole, dots - whole);
   return sums;
 }
 
 /* Each half of QACC is eight lanes of 20 bits, with no gaps. */
-QC_INLINE qc_i32 qc_finish_sums(qc_sums sums) {
+QC_INLINE void qc_add_qacc(int32_t *total) {
   uint32_t halves[2][8] __attribute__((aligned(16)));
   char *to = (char *)halves;
-  if (sums.pending == 0)
-    return sums.total;
   EE_ST_QACC_L_L_128_IP(to, 16);
   EE_ST_QACC_L_H_32_IP(to, 16);
   EE_ST_QACC_H_L_128_IP(to, 16);
@@ -188,9 +211,14 @@ QC_INLINE qc_i32 qc_finish_sums(qc_sums sums) {
     const int start = i % 8 * 20, bit = start % 32;
     const uint32_t *word = &halves[i / 8][start / 32];
     const uint32_t lane = word[0] >> bit | (bit > 12 ? word[1] << (32 - bit) : 0);
-    sums.total[i] += (int32_t)(lane << 12) >> 12;
+    total[i] += (int32_t)(lane << 12) >> 12;
   }
-  return sums.total;
+}
+
+QC_INLINE qc_i32 qc_finish_sums(qc_sums sums) {
+  if (sums.pending > 0)
+    qc_add_qacc(sums.total);
+  return qc_reload(sums.total);
 }
 
 QC_INLINE qc_inputs qc_load_inputs(const int8_t *from) { return from; }
@@ -198,8 +226,10 @@ QC_INLINE qc_weights qc_load_weights(const int8_t *from) { return from; }
 
 /* A lane of QACC saturates at 2^19 - 1, which 32 products of 2^14 would pass. */
 QC_INLINE qc_sums qc_dot(qc_sums sums, qc_inputs inputs, qc_weights weights) {
-  if (sums.pending == 31)
-    sums = (qc_sums){qc_finish_sums(sums), 0};
+  if (sums.pending == 31) {
+    qc_add_qacc(sums.total);
+    sums.pending = 0;
+  }
   if (sums.pending++ == 0)
     EE_ZERO_QACC();
   EE_VLD_128_IP(1, weights, 0);

@@ -1,5 +1,5 @@
 /* C models of the HiFi 4 intrinsics that hifi4.h uses. Each counts itself, reads the bytes that the
- * instruction would, and aborts on an address or a shift that the instruction does not take.
+ * instruction would, and aborts on an address that the instruction does not take.
  * Lanes are in the order of memory: H before L, and 3 before 0. */
 
 #pragma once
@@ -62,8 +62,12 @@ QC_BINARY(AE_MAX32, QC_A > QC_B ? QC_A : QC_B)
 QC_BINARY(AE_MIN32, QC_A < QC_B ? QC_A : QC_B)
 QC_BINARY(AE_MULFP32X2RAS, qc_saturate((QC_A * QC_B + (1 << 30)) >> 31))
 QC_BINARY(AE_SEL32_HL, i == 0 ? QC_A : QC_B)
-QC_LANEWISE(ae_int32x2, AE_SLAA32, (ae_int32x2 a, int bits), (uint64_t)QC_A << qc_bits(bits))
-QC_LANEWISE(ae_int32x2, AE_SRAA32, (ae_int32x2 a, int bits), QC_A >> qc_bits(bits))
+/* A lane that a kernel discards may have any shift. If one mattered, the junk would show. */
+#define QC_SHIFT(name, expression)                                                                 \
+  QC_LANEWISE(ae_int32x2, name, (ae_int32x2 a, int bits),                                          \
+              bits >= 0 && bits < 32 ? (expression) : 0x5a5a5a5a)
+QC_SHIFT(AE_SLAA32, (uint64_t)QC_A << bits)
+QC_SHIFT(AE_SRAA32, QC_A >> bits)
 QC_LANEWISE(ae_int32x2, AE_SEXT32X2D16_32, (ae_int16x4 a), a.lane[i])
 QC_LANEWISE(ae_int32x2, AE_SEXT32X2D16_10, (ae_int16x4 a), a.lane[i + 2])
 QC_LANEWISE(ae_int32x2, AE_TRUNCA32X2F64S, (ae_int64 a, ae_int64 b, int bits),
