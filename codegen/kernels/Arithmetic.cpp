@@ -185,8 +185,7 @@ private:
     // Where negative results are clamped away, their ties may round up.
     bool tiesUp = op.getMin() >= op.getZeroPoint(), hasRoundingShift = b.target().hasRoundingShift;
     Value multiplier = operands.get(op.getMultiplier(), "multiplier");
-    // With two spare bits in front, the product's high word holds all that the first rounding
-    // needs, and one add serves both roundings and the zero point.
+    // Where the sums leave room, one add serves the second rounding and the zero point.
     double largest = std::ldexp(operands.bound(op.getInput(), magnitudeBound) +
                                     std::abs(static_cast<double>(op.getInputZeroPoint())),
                                 static_cast<int>(op.getHeadroom()));
@@ -195,14 +194,19 @@ private:
       bool fits =
           std::abs(zeroPoint) <= UINT8_MAX && shifts.all([](double shift) { return shift >= -20; });
       double offset = fits ? static_cast<double>(std::exchange(zeroPoint, 0)) : 0;
-      Value high = kernel::HighWordOp::create(b, b.shiftLeft(x, b.integer(op.getHeadroom() + 2)),
-                                              multiplier);
+      // With two spare bits in front, a product's high word has one bit more than the first
+      // rounding keeps, and that add does this rounding too.
+      int extra = b.target().hasRoundingMultiply ? 0 : 1;
+      Value shifted = b.shiftLeft(x, b.integer(op.getHeadroom() + int64_t{2} * extra));
+      Value high = extra ? kernel::HighWordOp::create(b, shifted, multiplier)
+                         : b.mulHigh(shifted, multiplier);
       high = b.add(named(high, "high"), fromShift("offset", [&](double, double right) {
-                     return (2 * offset + 1) * std::exp2(right) + 1;
+                     return (offset + 0.5) * std::exp2(right + extra) + extra;
                    }));
       if (!tiesUp)
-        high = b.add(high, b.shiftLeft(b.shiftRight(x, b.integer(31)), b.integer(1)));
-      return b.shiftRight(high, fromShift("shift", [](double, double right) { return right + 1; }));
+        high = b.add(high, b.shiftLeft(b.shiftRight(x, b.integer(31)), b.integer(extra)));
+      return b.shiftRight(high,
+                          fromShift("shift", [&](double, double right) { return right + extra; }));
     }
 
     x = b.shiftLeft(x, fromShift("left_shift", [](double left, double) { return left; }));

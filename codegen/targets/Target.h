@@ -88,6 +88,8 @@ struct Target {
   int64_t lanes = 1;
   /// Vectors that one `kernel.narrow` packs.
   int64_t narrowGroup = 1;
+  /// Whether `kernel.mul_high` is one instruction, and likewise `kernel.rounding_shift`.
+  bool hasRoundingMultiply = false;
   bool hasRoundingShift = false;
   /// For integer convs, for depthwise ones, and for floats.
   DotTile dot;

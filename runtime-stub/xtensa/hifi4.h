@@ -45,7 +45,7 @@ QC_DEFINE_BINARY(qc_sub_i32, AE_SUB32)
 QC_DEFINE_BINARY(qc_mul_i32, AE_MULP32X2)
 QC_DEFINE_BINARY(qc_max_i32, AE_MAX32)
 QC_DEFINE_BINARY(qc_min_i32, AE_MIN32)
-QC_DEFINE_BINARY(qc_mul_fractions, AE_MULFP32X2RAS)
+QC_DEFINE_BINARY(qc_mul_high, AE_MULFP32X2RAS)
 
 /* An instruction shifts both lanes of a register alike, so lanes that may differ take one each. */
 #define QC_OWN_SHIFTS
@@ -61,11 +61,6 @@ QC_DEFINE_BINARY(qc_mul_fractions, AE_MULFP32X2RAS)
   }
 QC_DEFINE_SHIFT(qc_shift_left, AE_SLAA32)
 QC_DEFINE_SHIFT(qc_shift_right, AE_SRAA32)
-
-QC_INLINE qc_i32 qc_mul_high(qc_i32 a, qc_i32 b, int shift) {
-  const qc_i32 high = qc_mul_fractions(a, b);
-  return shift == 31 ? high : qc_shift_right(high, (qc_i32){1, 1, 1, 1});
-}
 
 /* The only load of bytes puts each at the top of an int16. */
 QC_INLINE ae_int16x4 qc_load_four(const int8_t *from, int is_signed) {

@@ -69,14 +69,17 @@ QC_DEFINE_SHIFT(qc_shift_left, EE_VSL_32, (qc_i32)((qc_u32)x << bits))
 QC_DEFINE_SHIFT(qc_shift_right, EE_VSR_32, x >> bits)
 
 /* The vector unit multiplies nothing wider than 16 bits. */
-QC_INLINE qc_i32 qc_mul_high(qc_i32 a, qc_i32 b, int shift) {
+QC_INLINE qc_i32 qc_long_product(qc_i32 a, qc_i32 b, int nudge, int shift) {
   qc_stored high, factors;
   qc_spill(high, a);
   qc_spill(factors, b);
   for (int i = 0; i < QC_LANES; ++i)
-    high[i] = (int32_t)(((int64_t)high[i] * factors[i] + (1 << 30)) >> shift);
+    high[i] = (int32_t)(((int64_t)high[i] * factors[i] + nudge) >> shift);
   return qc_reload(high);
 }
+
+QC_INLINE qc_i32 qc_mul_high(qc_i32 a, qc_i32 b) { return qc_long_product(a, b, 1 << 30, 31); }
+QC_INLINE qc_i32 qc_high_word(qc_i32 a, qc_i32 b) { return qc_long_product(a, b, 0, 32); }
 
 /* Zipping lanes with their signs doubles their width. */
 QC_INLINE qc_i32 qc_widen_bytes(const int8_t *from, int is_signed) {

@@ -22,6 +22,14 @@ def test_check(model, target):
     assert " 0 failed" in done.stdout
 
 
+@pytest.mark.parametrize(
+    "target", ["xtensa-lx6", "cortex-m4", "cortex-m55", "xtensa-hifi4", "xtensa-s3"]
+)
+@pytest.mark.parametrize("model", [*MODELS[:4], "convnet.pt2", "w2l_small.pt2"])
+def test_check_on_firmware_targets(model, target):
+    test_check(model, target)
+
+
 @pytest.mark.parametrize("name", ["mv2", "mv3", "resnet18"])
 def test_each_folded_layer_is_within_one_step(qcompile, name):
     inputs = qcompile.input_options([np.load(SHARED / "torch" / f"{name}.case.npz")["in0"]])

@@ -79,6 +79,7 @@ Target cortexM55Target() {
           .name = "cortex-m55",
           .description = "Cortex-M55 and M85, with Helium",
           .lanes = 4,
+          .hasRoundingMultiply = true,
           .hasRoundingShift = true,
           .dot = {.kind = DotTile::Kind::Accumulators,
                   .depth = 16,

@@ -14,6 +14,7 @@ Target hifi4Target() {
       .description = "Cadence HiFi 4 DSP",
       .caveat = neverRun,
       .lanes = 4,
+      .hasRoundingMultiply = true,
       // Three pixels fill the 16 registers: 12 sums, three inputs and one filter's weights.
       .dot = {.kind = DotTile::Kind::Accumulators,
               .depth = 4,
