@@ -53,7 +53,7 @@ ArrayRef<int64_t> peakOf(const Library &library) {
   return library.function()->getAttrOfType<DenseI64ArrayAttr>(graph::peakAttribute);
 }
 
-[[noreturn]] void refuseLimit(const Library &smallest, int64_t limit) {
+[[noreturn]] void refuseLimit(const Library &smallest) {
   ArrayRef<int64_t> peak = peakOf(smallest);
   std::string layers;
   for (const LayerFacts &layer : ArrayRef(smallest.layers).slice(peak[1], peak[2] - peak[1]))
@@ -62,10 +62,39 @@ ArrayRef<int64_t> peakOf(const Library &library) {
   fail("the model does not fit {} bytes of RAM; the least that can be reached is {} (arena {}, "
        "inputs and outputs {}, stack {}). "
        "These layers set the peak:{}{}",
-       withCommas(limit), withCommas(smallest.ramBytes()),
+       withCommas(smallest.settings.ramLimit.value()), withCommas(smallest.ramBytes()),
        withCommas(smallest.arenaBytes + smallest.slowArenaBytes), withCommas(smallest.portBytes()),
        withCommas(smallest.stackBytes().value_or(0)), layers,
        couldOverwrite ? "\nnote: --overwrite-input lets the arena reuse the input's memory" : "");
+}
+
+bool isWithinLimit(const Library &library) {
+  return library.ramBytes() <= library.settings.ramLimit.value_or(INT64_MAX);
+}
+
+/// The fastest library within the limit, or else the smallest. The scheduler works from estimates
+/// and knows nothing of the stack, so this takes a few tries.
+Library closestToLimit(const Model &model, const Settings &settings, const Toolchain *toolchain) {
+  int64_t limit = settings.ramLimit.value_or(INT64_MAX),
+          arenaLimit = settings.ramLimit.value_or(-1), stack = 0;
+  std::optional<Library> smallest;
+  for (;;) {
+    Library library = generate(model, settings, arenaLimit);
+    bool isLast = peakOf(library)[0] > arenaLimit;
+    if (toolchain && (isLast || library.ramBytes() + stack <= limit)) {
+      toolchain->compile(library);
+      stack = library.stackBytes().value_or(0);
+    }
+    bool isFinished = library.compilation || !toolchain;
+    if (isFinished && isWithinLimit(library))
+      return library;
+    int64_t excess = library.ramBytes() + (library.compilation ? 0 : stack) - limit;
+    arenaLimit = std::max<int64_t>(peakOf(library)[0] - std::max<int64_t>(excess / 2, 1), 0);
+    if (isFinished && (!smallest || library.ramBytes() < smallest->ramBytes()))
+      smallest.emplace(std::move(library));
+    if (isLast)
+      return std::move(smallest.value());
+  }
 }
 
 } // namespace
@@ -87,28 +116,19 @@ int64_t Library::portBytes() const {
 }
 
 Library buildLibrary(const Model &model, const Settings &settings, const Toolchain *toolchain) {
-  // The scheduler works from estimates and knows nothing of the stack, so a limit takes a few
-  // tries.
-  int64_t limit = settings.ramLimit.value_or(INT64_MAX),
-          arenaLimit = settings.ramLimit.value_or(-1), stack = 0;
-  std::optional<Library> smallest;
-  for (;;) {
-    Library library = generate(model, settings, arenaLimit);
-    bool isLast = peakOf(library)[0] > arenaLimit;
-    if (toolchain && (isLast || library.ramBytes() + stack <= limit)) {
-      toolchain->compile(library);
-      stack = library.stackBytes().value_or(0);
-    }
-    if (library.ramBytes() <= limit && (library.compilation || !toolchain))
-      return library;
-    int64_t excess = library.ramBytes() + (library.compilation ? 0 : stack) - limit;
-    arenaLimit = std::max<int64_t>(peakOf(library)[0] - std::max<int64_t>(excess / 2, 1), 0);
-    if ((library.compilation || !toolchain) &&
-        (!smallest || library.ramBytes() < smallest->ramBytes()))
-      smallest.emplace(std::move(library));
-    if (isLast)
-      refuseLimit(*smallest, limit);
-  }
+  Library library = closestToLimit(model, settings, toolchain);
+  if (isWithinLimit(library))
+    return library;
+  if (settings.goal == "ram")
+    refuseLimit(library);
+
+  Settings thrifty = settings;
+  thrifty.goal = "ram";
+  thrifty.target = findTarget(settings.target.name, thrifty.goal).value();
+  Library smaller = closestToLimit(model, thrifty, toolchain);
+  if (!isWithinLimit(smaller))
+    refuseLimit(smaller.ramBytes() < library.ramBytes() ? smaller : library);
+  return smaller;
 }
 
 } // namespace qc

@@ -29,7 +29,7 @@ struct Compilation {
 /// A model as C, held in memory until it is written out or run.
 struct Library {
   const Model &model;
-  const Settings &settings;
+  Settings settings;
   /// The model's graph after the schedule phase; its layers are the library's, in order.
   mlir::OwningOpRef<mlir::ModuleOp> scheduled;
 

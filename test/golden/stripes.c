@@ -7,7 +7,12 @@
 extern QC_HIDDEN const uint8_t stripes_weights[];
 
 #define WEIGHTS(type, offset) ((const type *)(const void *)(stripes_weights + (offset)))
-#define ARENA(type, offset) ((type *)(void *)(memory + (offset)))
+#define AT(type, arena, offset) ((type *)(void *)((char *)(arena) + (offset)))
+
+/* Tensors that lie in scattered rows share a base pointer, but never a live byte. */
+#if defined(__GNUC__) && __GNUC__ >= 8 && !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wrestrict"
+#endif
 
 #ifdef STRIPES_LAYER_HOOK
 #define LAYER_DONE stripes_layer_done
@@ -17,152 +22,152 @@ extern QC_HIDDEN const uint8_t stripes_weights[];
 
 /* conv 3x3, int8[1, 8, 8, 1] -> int8[1, 6, 6, 4]; dot 2x6x4 */
 QC_KERNEL void stripes_conv_0(int8_t *restrict output, const int8_t *restrict input,
-    const int8_t *restrict weights, const int32_t *restrict initial_sums, int16_t *restrict band,
+    int16_t *restrict band, const int8_t *restrict weights, const int32_t *restrict initial_sums,
     ptrdiff_t first, ptrdiff_t last) {
   for (ptrdiff_t item = first; item < last; ++item) {
     qc_stage_i8(band, 64, input);
     for (ptrdiff_t y = 0; y < 6; y += 2) {
-      qc_i32 sum = qc_load_i32(initial_sums, 8);
       int16_t *window = band + y * 8;
-      qc_factors w = qc_load_weights(weights);
+      qc_i32 sum = qc_load_i32(initial_sums, 8);
+      qc_weights w = qc_load_weights(weights);
       qc_i32 sum2 = qc_dot(sum, qc_broadcast_inputs(window), w);
       qc_i32 sum3 = qc_dot(sum, qc_broadcast_inputs(window + 1), w);
-      qc_factors lanes = qc_broadcast_inputs(window + 2);
-      qc_i32 sum4 = qc_dot(sum, lanes, w);
-      qc_factors lanes2 = qc_broadcast_inputs(window + 3);
-      qc_i32 sum5 = qc_dot(sum, lanes2, w);
-      qc_factors lanes3 = qc_broadcast_inputs(window + 4);
-      qc_i32 sum6 = qc_dot(sum, lanes3, w);
-      qc_factors lanes4 = qc_broadcast_inputs(window + 5);
-      qc_i32 sum7 = qc_dot(sum, lanes4, w);
-      qc_factors lanes5 = qc_broadcast_inputs(window + 8);
-      qc_i32 sum8 = qc_dot(sum, lanes5, w);
-      qc_factors lanes6 = qc_broadcast_inputs(window + 9);
-      qc_i32 sum9 = qc_dot(sum, lanes6, w);
-      qc_factors lanes7 = qc_broadcast_inputs(window + 10);
-      qc_i32 sum10 = qc_dot(sum, lanes7, w);
-      qc_factors lanes8 = qc_broadcast_inputs(window + 11);
-      qc_i32 sum11 = qc_dot(sum, lanes8, w);
-      qc_factors lanes9 = qc_broadcast_inputs(window + 12);
-      qc_i32 sum12 = qc_dot(sum, lanes9, w);
-      qc_factors lanes10 = qc_broadcast_inputs(window + 13);
-      qc_i32 sum13 = qc_dot(sum, lanes10, w);
-      qc_factors w2 = qc_load_weights(weights + 16);
-      sum2 = qc_dot(sum2, lanes, w2);
-      sum3 = qc_dot(sum3, lanes2, w2);
-      sum4 = qc_dot(sum4, lanes3, w2);
-      sum5 = qc_dot(sum5, lanes4, w2);
+      qc_inputs at = qc_broadcast_inputs(window + 2);
+      qc_i32 sum4 = qc_dot(sum, at, w);
+      qc_inputs at2 = qc_broadcast_inputs(window + 3);
+      qc_i32 sum5 = qc_dot(sum, at2, w);
+      qc_inputs at3 = qc_broadcast_inputs(window + 4);
+      qc_i32 sum6 = qc_dot(sum, at3, w);
+      qc_inputs at4 = qc_broadcast_inputs(window + 5);
+      qc_i32 sum7 = qc_dot(sum, at4, w);
+      qc_inputs at5 = qc_broadcast_inputs(window + 8);
+      qc_i32 sum8 = qc_dot(sum, at5, w);
+      qc_inputs at6 = qc_broadcast_inputs(window + 9);
+      qc_i32 sum9 = qc_dot(sum, at6, w);
+      qc_inputs at7 = qc_broadcast_inputs(window + 10);
+      qc_i32 sum10 = qc_dot(sum, at7, w);
+      qc_inputs at8 = qc_broadcast_inputs(window + 11);
+      qc_i32 sum11 = qc_dot(sum, at8, w);
+      qc_inputs at9 = qc_broadcast_inputs(window + 12);
+      qc_i32 sum12 = qc_dot(sum, at9, w);
+      qc_inputs at10 = qc_broadcast_inputs(window + 13);
+      qc_i32 sum13 = qc_dot(sum, at10, w);
+      qc_weights w2 = qc_load_weights(weights + 16);
+      sum2 = qc_dot(sum2, at, w2);
+      sum3 = qc_dot(sum3, at2, w2);
+      sum4 = qc_dot(sum4, at3, w2);
+      sum5 = qc_dot(sum5, at4, w2);
       sum6 = qc_dot(sum6, qc_broadcast_inputs(window + 6), w2);
       sum7 = qc_dot(sum7, qc_broadcast_inputs(window + 7), w2);
-      sum8 = qc_dot(sum8, lanes7, w2);
-      sum9 = qc_dot(sum9, lanes8, w2);
-      sum10 = qc_dot(sum10, lanes9, w2);
-      sum11 = qc_dot(sum11, lanes10, w2);
-      qc_factors lanes11 = qc_broadcast_inputs(window + 14);
-      sum12 = qc_dot(sum12, lanes11, w2);
-      qc_factors lanes12 = qc_broadcast_inputs(window + 15);
-      sum13 = qc_dot(sum13, lanes12, w2);
-      qc_factors w3 = qc_load_weights(weights + 32);
-      sum2 = qc_dot(sum2, lanes5, w3);
-      sum3 = qc_dot(sum3, lanes6, w3);
-      sum4 = qc_dot(sum4, lanes7, w3);
-      sum5 = qc_dot(sum5, lanes8, w3);
-      sum6 = qc_dot(sum6, lanes9, w3);
-      sum7 = qc_dot(sum7, lanes10, w3);
-      qc_factors lanes13 = qc_broadcast_inputs(window + 16);
-      sum8 = qc_dot(sum8, lanes13, w3);
-      qc_factors lanes14 = qc_broadcast_inputs(window + 17);
-      sum9 = qc_dot(sum9, lanes14, w3);
-      qc_factors lanes15 = qc_broadcast_inputs(window + 18);
-      sum10 = qc_dot(sum10, lanes15, w3);
-      qc_factors lanes16 = qc_broadcast_inputs(window + 19);
-      sum11 = qc_dot(sum11, lanes16, w3);
-      qc_factors lanes17 = qc_broadcast_inputs(window + 20);
-      sum12 = qc_dot(sum12, lanes17, w3);
-      qc_factors lanes18 = qc_broadcast_inputs(window + 21);
-      sum13 = qc_dot(sum13, lanes18, w3);
-      qc_factors w4 = qc_load_weights(weights + 48);
-      sum2 = qc_dot(sum2, lanes7, w4);
-      sum3 = qc_dot(sum3, lanes8, w4);
-      sum4 = qc_dot(sum4, lanes9, w4);
-      sum5 = qc_dot(sum5, lanes10, w4);
-      sum6 = qc_dot(sum6, lanes11, w4);
-      sum7 = qc_dot(sum7, lanes12, w4);
-      sum8 = qc_dot(sum8, lanes15, w4);
-      sum9 = qc_dot(sum9, lanes16, w4);
-      sum10 = qc_dot(sum10, lanes17, w4);
-      sum11 = qc_dot(sum11, lanes18, w4);
-      qc_factors lanes19 = qc_broadcast_inputs(window + 22);
-      sum12 = qc_dot(sum12, lanes19, w4);
-      qc_factors lanes20 = qc_broadcast_inputs(window + 23);
-      sum13 = qc_dot(sum13, lanes20, w4);
-      qc_factors w5 = qc_load_weights(weights + 64);
-      sum2 = qc_dot(sum2, lanes13, w5);
-      sum3 = qc_dot(sum3, lanes14, w5);
-      sum4 = qc_dot(sum4, lanes15, w5);
-      sum5 = qc_dot(sum5, lanes16, w5);
-      sum6 = qc_dot(sum6, lanes17, w5);
-      sum7 = qc_dot(sum7, lanes18, w5);
+      sum8 = qc_dot(sum8, at7, w2);
+      sum9 = qc_dot(sum9, at8, w2);
+      sum10 = qc_dot(sum10, at9, w2);
+      sum11 = qc_dot(sum11, at10, w2);
+      qc_inputs at11 = qc_broadcast_inputs(window + 14);
+      sum12 = qc_dot(sum12, at11, w2);
+      qc_inputs at12 = qc_broadcast_inputs(window + 15);
+      sum13 = qc_dot(sum13, at12, w2);
+      qc_weights w3 = qc_load_weights(weights + 32);
+      sum2 = qc_dot(sum2, at5, w3);
+      sum3 = qc_dot(sum3, at6, w3);
+      sum4 = qc_dot(sum4, at7, w3);
+      sum5 = qc_dot(sum5, at8, w3);
+      sum6 = qc_dot(sum6, at9, w3);
+      sum7 = qc_dot(sum7, at10, w3);
+      qc_inputs at13 = qc_broadcast_inputs(window + 16);
+      sum8 = qc_dot(sum8, at13, w3);
+      qc_inputs at14 = qc_broadcast_inputs(window + 17);
+      sum9 = qc_dot(sum9, at14, w3);
+      qc_inputs at15 = qc_broadcast_inputs(window + 18);
+      sum10 = qc_dot(sum10, at15, w3);
+      qc_inputs at16 = qc_broadcast_inputs(window + 19);
+      sum11 = qc_dot(sum11, at16, w3);
+      qc_inputs at17 = qc_broadcast_inputs(window + 20);
+      sum12 = qc_dot(sum12, at17, w3);
+      qc_inputs at18 = qc_broadcast_inputs(window + 21);
+      sum13 = qc_dot(sum13, at18, w3);
+      qc_weights w4 = qc_load_weights(weights + 48);
+      sum2 = qc_dot(sum2, at7, w4);
+      sum3 = qc_dot(sum3, at8, w4);
+      sum4 = qc_dot(sum4, at9, w4);
+      sum5 = qc_dot(sum5, at10, w4);
+      sum6 = qc_dot(sum6, at11, w4);
+      sum7 = qc_dot(sum7, at12, w4);
+      sum8 = qc_dot(sum8, at15, w4);
+      sum9 = qc_dot(sum9, at16, w4);
+      sum10 = qc_dot(sum10, at17, w4);
+      sum11 = qc_dot(sum11, at18, w4);
+      qc_inputs at19 = qc_broadcast_inputs(window + 22);
+      sum12 = qc_dot(sum12, at19, w4);
+      qc_inputs at20 = qc_broadcast_inputs(window + 23);
+      sum13 = qc_dot(sum13, at20, w4);
+      qc_weights w5 = qc_load_weights(weights + 64);
+      sum2 = qc_dot(sum2, at13, w5);
+      sum3 = qc_dot(sum3, at14, w5);
+      sum4 = qc_dot(sum4, at15, w5);
+      sum5 = qc_dot(sum5, at16, w5);
+      sum6 = qc_dot(sum6, at17, w5);
+      sum7 = qc_dot(sum7, at18, w5);
       sum8 = qc_dot(sum8, qc_broadcast_inputs(window + 24), w5);
       sum9 = qc_dot(sum9, qc_broadcast_inputs(window + 25), w5);
-      qc_factors lanes21 = qc_broadcast_inputs(window + 26);
-      sum10 = qc_dot(sum10, lanes21, w5);
-      qc_factors lanes22 = qc_broadcast_inputs(window + 27);
-      sum11 = qc_dot(sum11, lanes22, w5);
-      qc_factors lanes23 = qc_broadcast_inputs(window + 28);
-      sum12 = qc_dot(sum12, lanes23, w5);
-      qc_factors lanes24 = qc_broadcast_inputs(window + 29);
-      sum13 = qc_dot(sum13, lanes24, w5);
-      qc_factors w6 = qc_load_weights(weights + 80);
-      sum2 = qc_dot(sum2, lanes15, w6);
-      sum3 = qc_dot(sum3, lanes16, w6);
-      sum4 = qc_dot(sum4, lanes17, w6);
-      sum5 = qc_dot(sum5, lanes18, w6);
-      sum6 = qc_dot(sum6, lanes19, w6);
-      sum7 = qc_dot(sum7, lanes20, w6);
-      sum8 = qc_dot(sum8, lanes21, w6);
-      sum9 = qc_dot(sum9, lanes22, w6);
-      sum10 = qc_dot(sum10, lanes23, w6);
-      sum11 = qc_dot(sum11, lanes24, w6);
+      qc_inputs at21 = qc_broadcast_inputs(window + 26);
+      sum10 = qc_dot(sum10, at21, w5);
+      qc_inputs at22 = qc_broadcast_inputs(window + 27);
+      sum11 = qc_dot(sum11, at22, w5);
+      qc_inputs at23 = qc_broadcast_inputs(window + 28);
+      sum12 = qc_dot(sum12, at23, w5);
+      qc_inputs at24 = qc_broadcast_inputs(window + 29);
+      sum13 = qc_dot(sum13, at24, w5);
+      qc_weights w6 = qc_load_weights(weights + 80);
+      sum2 = qc_dot(sum2, at15, w6);
+      sum3 = qc_dot(sum3, at16, w6);
+      sum4 = qc_dot(sum4, at17, w6);
+      sum5 = qc_dot(sum5, at18, w6);
+      sum6 = qc_dot(sum6, at19, w6);
+      sum7 = qc_dot(sum7, at20, w6);
+      sum8 = qc_dot(sum8, at21, w6);
+      sum9 = qc_dot(sum9, at22, w6);
+      sum10 = qc_dot(sum10, at23, w6);
+      sum11 = qc_dot(sum11, at24, w6);
       sum12 = qc_dot(sum12, qc_broadcast_inputs(window + 30), w6);
       sum13 = qc_dot(sum13, qc_broadcast_inputs(window + 31), w6);
-      qc_i32 high = qc_mul_high(sum2, qc_splat_i32(1527099623), 32);
-      qc_i32 result = qc_shift_right(qc_add_i32(high, qc_splat_i32(64)), qc_splat_i32(7));
+      qc_i32 high = qc_high_word(qc_shift_left(sum2, qc_splat_i32(2)), qc_splat_i32(1527099623));
+      qc_i32 result = qc_shift_right(qc_add_i32(high, qc_splat_i32(-65279)), qc_splat_i32(9));
       int8_t *output_at = output + y * 6 * 4;
-      qc_narrow_i8(output_at, result, 4, -128, -128, 127);
-      qc_i32 high2 = qc_mul_high(sum3, qc_splat_i32(1527099623), 32);
-      qc_i32 result2 = qc_shift_right(qc_add_i32(high2, qc_splat_i32(64)), qc_splat_i32(7));
-      qc_narrow_i8(output_at + 4, result2, 4, -128, -128, 127);
-      qc_i32 high3 = qc_mul_high(sum4, qc_splat_i32(1527099623), 32);
-      qc_i32 result3 = qc_shift_right(qc_add_i32(high3, qc_splat_i32(64)), qc_splat_i32(7));
-      qc_narrow_i8(output_at + 8, result3, 4, -128, -128, 127);
-      qc_i32 high4 = qc_mul_high(sum5, qc_splat_i32(1527099623), 32);
-      qc_i32 result4 = qc_shift_right(qc_add_i32(high4, qc_splat_i32(64)), qc_splat_i32(7));
-      qc_narrow_i8(output_at + 12, result4, 4, -128, -128, 127);
-      qc_i32 high5 = qc_mul_high(sum6, qc_splat_i32(1527099623), 32);
-      qc_i32 result5 = qc_shift_right(qc_add_i32(high5, qc_splat_i32(64)), qc_splat_i32(7));
-      qc_narrow_i8(output_at + 16, result5, 4, -128, -128, 127);
-      qc_i32 high6 = qc_mul_high(sum7, qc_splat_i32(1527099623), 32);
-      qc_i32 result6 = qc_shift_right(qc_add_i32(high6, qc_splat_i32(64)), qc_splat_i32(7));
-      qc_narrow_i8(output_at + 20, result6, 4, -128, -128, 127);
-      qc_i32 high7 = qc_mul_high(sum8, qc_splat_i32(1527099623), 32);
-      qc_i32 result7 = qc_shift_right(qc_add_i32(high7, qc_splat_i32(64)), qc_splat_i32(7));
-      qc_narrow_i8(output_at + 24, result7, 4, -128, -128, 127);
-      qc_i32 high8 = qc_mul_high(sum9, qc_splat_i32(1527099623), 32);
-      qc_i32 result8 = qc_shift_right(qc_add_i32(high8, qc_splat_i32(64)), qc_splat_i32(7));
-      qc_narrow_i8(output_at + 28, result8, 4, -128, -128, 127);
-      qc_i32 high9 = qc_mul_high(sum10, qc_splat_i32(1527099623), 32);
-      qc_i32 result9 = qc_shift_right(qc_add_i32(high9, qc_splat_i32(64)), qc_splat_i32(7));
-      qc_narrow_i8(output_at + 32, result9, 4, -128, -128, 127);
-      qc_i32 high10 = qc_mul_high(sum11, qc_splat_i32(1527099623), 32);
-      qc_i32 result10 = qc_shift_right(qc_add_i32(high10, qc_splat_i32(64)), qc_splat_i32(7));
-      qc_narrow_i8(output_at + 36, result10, 4, -128, -128, 127);
-      qc_i32 high11 = qc_mul_high(sum12, qc_splat_i32(1527099623), 32);
-      qc_i32 result11 = qc_shift_right(qc_add_i32(high11, qc_splat_i32(64)), qc_splat_i32(7));
-      qc_narrow_i8(output_at + 40, result11, 4, -128, -128, 127);
-      qc_i32 high12 = qc_mul_high(sum13, qc_splat_i32(1527099623), 32);
-      qc_i32 result12 = qc_shift_right(qc_add_i32(high12, qc_splat_i32(64)), qc_splat_i32(7));
-      qc_narrow_i8(output_at + 44, result12, 4, -128, -128, 127);
+      qc_narrow_i8(output_at, result, 4, 0, -128, 127);
+      qc_i32 high2 = qc_high_word(qc_shift_left(sum3, qc_splat_i32(2)), qc_splat_i32(1527099623));
+      qc_i32 result2 = qc_shift_right(qc_add_i32(high2, qc_splat_i32(-65279)), qc_splat_i32(9));
+      qc_narrow_i8(output_at + 4, result2, 4, 0, -128, 127);
+      qc_i32 high3 = qc_high_word(qc_shift_left(sum4, qc_splat_i32(2)), qc_splat_i32(1527099623));
+      qc_i32 result3 = qc_shift_right(qc_add_i32(high3, qc_splat_i32(-65279)), qc_splat_i32(9));
+      qc_narrow_i8(output_at + 8, result3, 4, 0, -128, 127);
+      qc_i32 high4 = qc_high_word(qc_shift_left(sum5, qc_splat_i32(2)), qc_splat_i32(1527099623));
+      qc_i32 result4 = qc_shift_right(qc_add_i32(high4, qc_splat_i32(-65279)), qc_splat_i32(9));
+      qc_narrow_i8(output_at + 12, result4, 4, 0, -128, 127);
+      qc_i32 high5 = qc_high_word(qc_shift_left(sum6, qc_splat_i32(2)), qc_splat_i32(1527099623));
+      qc_i32 result5 = qc_shift_right(qc_add_i32(high5, qc_splat_i32(-65279)), qc_splat_i32(9));
+      qc_narrow_i8(output_at + 16, result5, 4, 0, -128, 127);
+      qc_i32 high6 = qc_high_word(qc_shift_left(sum7, qc_splat_i32(2)), qc_splat_i32(1527099623));
+      qc_i32 result6 = qc_shift_right(qc_add_i32(high6, qc_splat_i32(-65279)), qc_splat_i32(9));
+      qc_narrow_i8(output_at + 20, result6, 4, 0, -128, 127);
+      qc_i32 high7 = qc_high_word(qc_shift_left(sum8, qc_splat_i32(2)), qc_splat_i32(1527099623));
+      qc_i32 result7 = qc_shift_right(qc_add_i32(high7, qc_splat_i32(-65279)), qc_splat_i32(9));
+      qc_narrow_i8(output_at + 24, result7, 4, 0, -128, 127);
+      qc_i32 high8 = qc_high_word(qc_shift_left(sum9, qc_splat_i32(2)), qc_splat_i32(1527099623));
+      qc_i32 result8 = qc_shift_right(qc_add_i32(high8, qc_splat_i32(-65279)), qc_splat_i32(9));
+      qc_narrow_i8(output_at + 28, result8, 4, 0, -128, 127);
+      qc_i32 high9 = qc_high_word(qc_shift_left(sum10, qc_splat_i32(2)), qc_splat_i32(1527099623));
+      qc_i32 result9 = qc_shift_right(qc_add_i32(high9, qc_splat_i32(-65279)), qc_splat_i32(9));
+      qc_narrow_i8(output_at + 32, result9, 4, 0, -128, 127);
+      qc_i32 high10 = qc_high_word(qc_shift_left(sum11, qc_splat_i32(2)), qc_splat_i32(1527099623));
+      qc_i32 result10 = qc_shift_right(qc_add_i32(high10, qc_splat_i32(-65279)), qc_splat_i32(9));
+      qc_narrow_i8(output_at + 36, result10, 4, 0, -128, 127);
+      qc_i32 high11 = qc_high_word(qc_shift_left(sum12, qc_splat_i32(2)), qc_splat_i32(1527099623));
+      qc_i32 result11 = qc_shift_right(qc_add_i32(high11, qc_splat_i32(-65279)), qc_splat_i32(9));
+      qc_narrow_i8(output_at + 40, result11, 4, 0, -128, 127);
+      qc_i32 high12 = qc_high_word(qc_shift_left(sum13, qc_splat_i32(2)), qc_splat_i32(1527099623));
+      qc_i32 result12 = qc_shift_right(qc_add_i32(high12, qc_splat_i32(-65279)), qc_splat_i32(9));
+      qc_narrow_i8(output_at + 44, result12, 4, 0, -128, 127);
     }
   }
 }
@@ -173,12 +178,12 @@ QC_KERNEL void stripes_sum_1(int8_t *restrict output, const int8_t *restrict inp
   for (ptrdiff_t row = first; row < last; ++row) {
     qc_i32 total = qc_splat_i32(0);
     for (ptrdiff_t i = 0; i < 36; ++i) {
-      const int8_t *tap = input + i * 4;
-      total = qc_accumulate(total, qc_load_i8(tap, 4));
+      total = qc_accumulate(total, qc_load_i8(input + i * 4, 4));
     }
-    qc_i32 high = qc_mul_high(qc_sub_i32(total, qc_splat_i32(-4608)), qc_splat_i32(954437176), 32);
-    qc_i32 result = qc_shift_right(qc_add_i32(high, qc_splat_i32(2)), qc_splat_i32(2));
-    qc_narrow_i8(output, result, 4, -128, -128, 127);
+    qc_i32 high = qc_high_word(qc_shift_left(qc_sub_i32(total, qc_splat_i32(-4608)),
+        qc_splat_i32(2)), qc_splat_i32(954437176));
+    qc_i32 result = qc_shift_right(qc_add_i32(high, qc_splat_i32(-2039)), qc_splat_i32(4));
+    qc_narrow_i8(output, result, 4, 0, -128, 127);
   }
 }
 
@@ -197,42 +202,38 @@ QC_KERNEL void stripes_fixed_softmax_2(int8_t *restrict output,
     sum = qc_add_i32(sum, qc_splat_i32(1048576));
     qc_i32 zeros = qc_leading_zeros(sum);
     qc_i32 half = qc_shift_right_unsigned(qc_shift_left(sum, zeros), qc_splat_i32(1));
-    qc_i32 estimate = qc_add_i32(qc_mul_high(half, qc_splat_i32(-1010580540), 31),
+    qc_i32 estimate = qc_add_i32(qc_mul_high(half, qc_splat_i32(-1010580540)),
         qc_splat_i32(1515870810));
     qc_i32 estimate2 = qc_add_i32(estimate,
         qc_shift_left(qc_mul_high(estimate,
-        qc_sub_i32(qc_splat_i32(536870912), qc_mul_high(half, estimate, 31)), 31),
-        qc_splat_i32(2)));
+        qc_sub_i32(qc_splat_i32(536870912), qc_mul_high(half, estimate))), qc_splat_i32(2)));
     qc_i32 estimate3 = qc_add_i32(estimate2,
         qc_shift_left(qc_mul_high(estimate2,
-        qc_sub_i32(qc_splat_i32(536870912), qc_mul_high(half, estimate2, 31)), 31),
-        qc_splat_i32(2)));
+        qc_sub_i32(qc_splat_i32(536870912), qc_mul_high(half, estimate2))), qc_splat_i32(2)));
     qc_i32 estimate4 = qc_add_i32(estimate3,
         qc_shift_left(qc_mul_high(estimate3,
-        qc_sub_i32(qc_splat_i32(536870912), qc_mul_high(half, estimate3, 31)), 31),
-        qc_splat_i32(2)));
+        qc_sub_i32(qc_splat_i32(536870912), qc_mul_high(half, estimate3))), qc_splat_i32(2)));
     qc_i32 inverse = qc_add_i32(qc_min_i32(estimate4, qc_splat_i32(1073741823)),
         qc_min_i32(estimate4, qc_splat_i32(1073741824)));
     qc_i32 bits = qc_min_i32(qc_sub_i32(qc_splat_i32(34), zeros), qc_splat_i32(31));
-    qc_i32 result = qc_add_i32(qc_min_i32(qc_shift_right(qc_add_i32(qc_shift_right(qc_mul_high(inverse, lanes2, 31), bits), qc_splat_i32(1)), qc_splat_i32(1)), qc_splat_i32(255)), qc_splat_i32(-128));
+    qc_i32 result = qc_add_i32(qc_min_i32(qc_shift_right(qc_add_i32(qc_shift_right(qc_mul_high(inverse, lanes2), bits), qc_splat_i32(1)), qc_splat_i32(1)), qc_splat_i32(255)), qc_splat_i32(-128));
     qc_narrow_i8(output, result, 4, 0, -128, 127);
   }
 }
 
 int stripes_run(void *arena, const int8_t *input, int8_t *output) {
-  uint8_t *const memory = (uint8_t *)arena;
 
   /* lines */
-  stripes_conv_0(ARENA(int8_t, 0), input, WEIGHTS(int8_t, 0), WEIGHTS(int32_t, 96),
-      ARENA(int16_t, 160), 0, 1);
-  LAYER_DONE(0, ARENA(int8_t, 0), 144);
+  stripes_conv_0(AT(int8_t, arena, 160), input, AT(int16_t, arena, 0), WEIGHTS(int8_t, 0),
+      WEIGHTS(int32_t, 96), 0, 1);
+  LAYER_DONE(0, AT(int8_t, arena, 160), 144);
 
   /* strengths */
-  stripes_sum_1(ARENA(int8_t, 160), ARENA(int8_t, 0), 0, 1);
-  LAYER_DONE(1, ARENA(int8_t, 160), 4);
+  stripes_sum_1(AT(int8_t, arena, 0), AT(int8_t, arena, 160), 0, 1);
+  LAYER_DONE(1, AT(int8_t, arena, 0), 4);
 
   /* direction */
-  stripes_fixed_softmax_2(output, WEIGHTS(int32_t, 128), ARENA(int8_t, 160), 0, 1);
+  stripes_fixed_softmax_2(output, WEIGHTS(int32_t, 128), AT(int8_t, arena, 0), 0, 1);
   LAYER_DONE(2, output, 4);
 
   return 0;

@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-/* The library runs on x86-64 with AVX2 (Haswell, Zen and later). */
+/* The library is for x86-64 with AVX2 (Haswell, Zen and later). */
 #define STRIPES_TARGET "x86-avx2"
 #define STRIPES_QCOMPILE_VERSION "0.1.0"
 #define STRIPES_MODEL_SHA256 "HASH"
@@ -14,6 +14,9 @@
 /* Scratch memory: any contents on entry, and free for other use between calls. */
 #define STRIPES_ARENA_BYTES 320
 #define STRIPES_ARENA_ALIGN 32
+
+/* For gcc and clang, as in `static unsigned char arena[STRIPES_ARENA_BYTES] STRIPES_ARENA_ATTRIBUTES`. */
+#define STRIPES_ARENA_ATTRIBUTES __attribute__((aligned(STRIPES_ARENA_ALIGN)))
 
 /* An element stands for the real number (element - ZERO_POINT) * SCALE. */
 #define STRIPES_INPUT_COUNT 1
@@ -44,7 +47,8 @@ extern "C" {
 int stripes_run(void *arena, const int8_t *input, int8_t *output);
 
 #ifdef STRIPES_LAYER_HOOK
-/* Yours to define, if you compile the library with this macro: it sees each layer's result. */
+/* Yours to define, if you compile the library with this macro. It sees each layer's result, whole
+ * or a row at a time, and is the place to count cycles or feed a watchdog. */
 void stripes_layer_done(int layer, const void *result, int32_t bytes);
 #endif
 

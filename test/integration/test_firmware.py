@@ -99,7 +99,9 @@ def test_two_models_share_split_arenas_that_hold_their_inputs(qcompile, tmp_path
         static union {{ char a[LEFT_ARENA_BYTES], b[RIGHT_ARENA_BYTES]; }} fast[1] LEFT_ARENA_ATTRIBUTES;
         static union {{ char a[LEFT_SLOW_ARENA_BYTES], b[RIGHT_SLOW_ARENA_BYTES]; }} slow[1] LEFT_ARENA_ATTRIBUTES;
         static int8_t picture[] = {{{",".join(map(str, PICTURE.flat))}}}, output[16];
-        int main(void) {{ {checks} return 0; }}"""
+        int main(void) {{ {checks}
+          return 0;
+        }}"""
     assert run_program(tmp_path, source, "out/libleft.a", "out/libright.a") == 0
 
 
