@@ -125,6 +125,7 @@ Library buildLibrary(const Model &model, const Settings &settings, const Toolcha
   Settings thrifty = settings;
   thrifty.goal = "ram";
   thrifty.target = findTarget(settings.target.name, thrifty.goal).value();
+  thrifty.target.optimizationFlag = settings.target.optimizationFlag;
   Library smaller = closestToLimit(model, thrifty, toolchain);
   if (!isWithinLimit(smaller))
     refuseLimit(smaller.ramBytes() < library.ramBytes() ? smaller : library);
