@@ -134,9 +134,23 @@ struct PlanMemory : impl::PlanMemoryBase<PlanMemory> {
     if (fastBytes < 0)
       return smallestArena(all, alignment).commit(model, kernel::arenaBytesAttribute, false);
 
-    // The fast arena takes the busiest bytes first. The caller finds inputs in the slow one.
-    Arena fast(alignment);
+    // The caller finds inputs in the slow arena.
+    auto isInput = [](const Lifetime *l) {
+      return kernel::BufferOp(l->buffer).getInput().has_value();
+    };
     Order rest;
+    llvm::copy_if(all, std::back_inserter(rest), isInput);
+    llvm::erase_if(all, isInput);
+    Arena fast = smallestArena(all, alignment);
+    if (fast.bytes() > fastBytes)
+      fast = takeBusiest(all, rest);
+    fast.commit(model, kernel::arenaBytesAttribute, false);
+    smallestArena(rest, alignment).commit(model, kernel::slowArenaBytesAttribute, true);
+  }
+
+  /// Fills the fast arena with the busiest bytes, and adds the others to `rest`.
+  Arena takeBusiest(const Order &all, Order &rest) {
+    Arena fast(alignment);
     auto business = [](const Lifetime &l) {
       return static_cast<double>(l.traffic) / static_cast<double>(l.bytes * l.bytes);
     };
@@ -148,13 +162,12 @@ struct PlanMemory : impl::PlanMemoryBase<PlanMemory> {
       Arena larger = fast;
       for (const Lifetime &row : rows)
         larger.place(row);
-      if (!buffer.getInput() && larger.bytes() <= fastBytes)
+      if (larger.bytes() <= fastBytes)
         fast = std::move(larger);
       else
         llvm::append_range(rest, llvm::make_pointer_range(rows));
     }
-    fast.commit(model, kernel::arenaBytesAttribute, false);
-    smallestArena(rest, alignment).commit(model, kernel::slowArenaBytesAttribute, true);
+    return fast;
   }
 };
 

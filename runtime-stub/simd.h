@@ -34,7 +34,8 @@ QC_DEFINE_HALF_WORDS(i16, int16_t)
 QC_DEFINE_HALF_WORDS(u16, uint16_t)
 
 QC_INLINE qc_i32 qc_keep_i32(qc_i32 x, qc_i32 rest, int count) {
-  const qc_i32 kept = QC_LANE_NUMBERS < count;
+  /* gcc 12 turns a constant mask into a wrong predicate on Helium. */
+  const qc_i32 kept = (qc_i32)qc_opaque((qc_f32)((QC_LANE_NUMBERS - count) >> 31));
   return (x & kept) | (rest & ~kept);
 }
 
@@ -52,6 +53,8 @@ QC_INLINE qc_f32 qc_keep_f32(qc_f32 x, qc_f32 rest, int count) {
   }
 QC_DEFINE_ACROSS_LANES(qc_sum_lanes_i32, qc_i32, (qc_i32)((qc_u32)x + (qc_u32)y))
 QC_DEFINE_ACROSS_LANES(qc_sum_lanes_f32, qc_f32, x + y)
+QC_DEFINE_ACROSS_LANES(qc_min_lanes_i32, qc_i32, qc_min_i32(x, y))
+QC_DEFINE_ACROSS_LANES(qc_min_lanes_f32, qc_f32, qc_min_f32(x, y))
 QC_DEFINE_ACROSS_LANES(qc_max_lanes_i32, qc_i32, qc_max_i32(x, y))
 QC_DEFINE_ACROSS_LANES(qc_max_lanes_f32, qc_f32, qc_max_f32(x, y))
 

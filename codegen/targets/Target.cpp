@@ -41,6 +41,7 @@ std::optional<Target> findTarget(llvm::StringRef name, llvm::StringRef goal) {
   if (goal == "ram") {
     target.nearBytes = target.farBytes = 0;
     target.bandColumns = 4;
+    target.mostWidenedInputs = 512;
     target.timeForRam = 1000;
   } else if (goal == "size") {
     target.unrollLimit = target.loopDots = 1;

@@ -110,6 +110,8 @@ struct Target {
   int64_t farBytes = 0;
   /// Output columns in a band, where a row has at least twice as many.
   int64_t bandColumns = INT32_MAX;
+  /// Inputs that a linear layer may widen for its dots; one with more uses plain products.
+  int64_t mostWidenedInputs = INT32_MAX;
   /// Dots that a loop body may hold, and that it should.
   int64_t unrollLimit = 24;
   int64_t loopDots = 1;

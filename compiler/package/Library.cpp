@@ -74,9 +74,9 @@ bool isWithinLimit(const Library &library) {
 
 /// The fastest library within the limit, or else the smallest. The scheduler works from estimates
 /// and knows nothing of the stack, so this takes a few tries.
-Library closestToLimit(const Model &model, const Settings &settings, const Toolchain *toolchain) {
-  int64_t limit = settings.ramLimit.value_or(INT64_MAX),
-          arenaLimit = settings.ramLimit.value_or(-1), stack = 0;
+Library closestToLimit(const Model &model, const Settings &settings, const Toolchain *toolchain,
+                       int64_t arenaLimit) {
+  int64_t limit = settings.ramLimit.value_or(INT64_MAX), stack = 0;
   std::optional<Library> smallest;
   for (;;) {
     Library library = generate(model, settings, arenaLimit);
@@ -116,7 +116,8 @@ int64_t Library::portBytes() const {
 }
 
 Library buildLibrary(const Model &model, const Settings &settings, const Toolchain *toolchain) {
-  Library library = closestToLimit(model, settings, toolchain);
+  int64_t firstTry = settings.goal == "ram" ? -1 : settings.ramLimit.value_or(-1);
+  Library library = closestToLimit(model, settings, toolchain, firstTry);
   if (isWithinLimit(library))
     return library;
   if (settings.goal == "ram")
@@ -126,7 +127,7 @@ Library buildLibrary(const Model &model, const Settings &settings, const Toolcha
   thrifty.goal = "ram";
   thrifty.target = findTarget(settings.target.name, thrifty.goal).value();
   thrifty.target.optimizationFlag = settings.target.optimizationFlag;
-  Library smaller = closestToLimit(model, thrifty, toolchain);
+  Library smaller = closestToLimit(model, thrifty, toolchain, firstTry);
   if (!isWithinLimit(smaller))
     refuseLimit(smaller.ramBytes() < library.ramBytes() ? smaller : library);
   return smaller;

@@ -4,6 +4,9 @@
 #include "compiler/package/Sources.h"
 #include "support/Error.h"
 
+#include <bit>
+#include <set>
+
 namespace qc {
 namespace {
 
@@ -24,6 +27,37 @@ double toleranceOf(const Library &library, const Tensor &expected) {
   return facts(expected.type()).isFloat() ? 0.02 * largestFinite(expected) + 1e-6 : 4;
 }
 
+/// Loud noise can saturate a classifier, whose answer then hides faults. So this tries quieter
+/// inputs too, and takes the answer that has the most different values.
+std::pair<Sample, Sample> mostTellingSample(const Library &library) {
+  constexpr int tries = 8;
+  constexpr size_t enough = 12;
+  std::pair<Sample, Sample> best;
+  size_t most = 0;
+  double volume = 1;
+  for (Sample &inputs : randomSamples(library.model, tries)) {
+    for (auto [tensor, port] : llvm::zip_equal(inputs, library.model.inputs)) {
+      double silence = port.quantization ? static_cast<double>(port.quantization->zeroPoint) : 0;
+      tensor = tensor.mapped(tensor.type(), [&, real = facts(port.type).isFloat()](double x) {
+        return silence + (real ? x * volume : std::round((x - silence) * volume));
+      });
+    }
+    Sample outputs = interpret(library.function(), inputs);
+    std::set<int64_t> values;
+    for (const Tensor &output : outputs)
+      for (int64_t i = 0; i < output.size() && values.size() < enough; ++i)
+        values.insert(std::bit_cast<int64_t>(output[i]));
+    if (values.size() > most) {
+      best = {inputs, outputs};
+      most = values.size();
+    }
+    if (most >= enough)
+      break;
+    volume *= 0.6;
+  }
+  return best;
+}
+
 } // namespace
 
 Words selfTestParameters(const Library &library, const Words &runParameters) {
@@ -35,8 +69,7 @@ Words selfTestParameters(const Library &library, const Words &runParameters) {
 }
 
 std::string printSelfTest(const Library &library, const Words &runParameters) {
-  Sample inputs = randomSamples(library.model, 1).front(),
-         outputs = interpret(library.function(), inputs);
+  auto [inputs, outputs] = mostTellingSample(library);
   Words parameters = selfTestParameters(library, runParameters), arguments;
   for (llvm::StringRef parameter : parameters)
     arguments.push_back(parameter.rsplit('*').second.str());

@@ -31,6 +31,18 @@ std::optional<int64_t> worstStack(const Path &usage, const Library &library) {
   return entry + deepest + library.target().stackMargin;
 }
 
+/// llvm-mc gives each Xtensa text section one of literals, and leaves that unaligned.
+void alignLiterals(const Path &assembly) {
+  std::string text = readFile(assembly)->getBuffer().str();
+  Words suffixes = {""};
+  for (llvm::StringRef line : llvm::split(text, '\n'))
+    if (line.consume_front("\t.section\t.text"))
+      suffixes.push_back(line.split(',').first.str());
+  for (const std::string &suffix : suffixes)
+    text += fmt::format("\t.section .literal{},\"ax\",@progbits\n\t.p2align 2\n", suffix);
+  writeFile(assembly, text);
+}
+
 Words splitFlags(const std::string &text) {
   llvm::BumpPtrAllocator allocator;
   llvm::StringSaver saver(allocator);
@@ -133,6 +145,7 @@ Path Toolchain::compileObject(const Path &folder, const std::string &name,
   llvm::append_range(arguments, moreFlags);
   run(folder, arguments);
   if (!assembler.empty()) {
+    alignLiterals(assembly);
     Words command = assembler;
     command.insert(command.end(),
                    {"-I", folder.string(), assembly.string(), "-o", object.string()});

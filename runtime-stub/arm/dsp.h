@@ -68,11 +68,11 @@ QC_INLINE void qc_copy_run(void *to, const void *from, size_t bytes) {
     qc_copy_bytes(to + 2, &high, 4);                                                               \
   }                                                                                                \
   QC_INLINE void qc_stage_##suffix(int16_t *to, ptrdiff_t count, const type *from) {               \
-    for (; count >= 8; count -= 8, from += 8, to += 8) {                                           \
+    for (ptrdiff_t left = count / 8; left > 0; --left, from += 8, to += 8) {                       \
       qc_stage_word_##suffix(to, from);                                                            \
       qc_stage_word_##suffix(to + 4, from + 4);                                                    \
     }                                                                                              \
-    while (count-- > 0)                                                                            \
+    for (ptrdiff_t left = count % 8; left > 0; --left)                                             \
       *to++ = *from++;                                                                             \
   }
 QC_DEFINE_STAGE(i8, int8_t, "sxtb16")

@@ -1,7 +1,8 @@
-/* An instruction reaches only literals that come before it. */
+/* An instruction reaches only literals that come before it. They follow two bytes here, as they may
+ * in any firmware. */
 ENTRY(harness_start)
 SECTIONS {
-  .text 0x400000 : SUBALIGN(4) { *(.literal .literal.*) *(.text .text.*) }
+  .text 0x400000 : { . += 2; *(.literal .literal.*) *(.text .text.*) }
   .data 0x900000 : { *(.rodata*) *(.data*) }
   .bss : { *(.bss*) }
 }

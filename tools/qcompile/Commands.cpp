@@ -64,7 +64,10 @@ public:
 
   Toolchain toolchain() const {
     requireLibrary();
-    return toolchainToRun(settings.target, options.toolchain);
+    // The harness has a layer hook of its own, and turns it on when it needs it.
+    ToolchainOptions chosen = options.toolchain;
+    chosen.flags += " -U" + llvm::StringRef(settings.name).upper() + "_LAYER_HOOK";
+    return toolchainToRun(settings.target, chosen);
   }
 
   std::vector<Sample> samplesOrRandom(int count) const {
