@@ -29,9 +29,10 @@ void addPasses(PassManager &manager, Phase phase, const Settings &settings, int6
     return onFunctions(createFoldConstants(), createSinkLayoutChanges(), createMoveQuantizedData(),
                        createFoldConstants(), createMergePadding(), createCSEPass());
   case Phase::Fold:
-    return onFunctions(createTabulateFunctions(), createSumInIntegers(), createFormRequantize(),
-                       createMergeClamps(), createLinearizeAdds(), createMergePadding(),
-                       createExplainFloats(), createFoldConstants({.dequantize = true}));
+    return onFunctions(createTabulateFunctions(), createSumInIntegers(), createScaleSums(),
+                       createFormRequantize(), createMergeClamps(), createLinearizeAdds(),
+                       createMergePadding(), createExplainFloats(),
+                       createFoldConstants({.dequantize = true}));
   case Phase::Fuse:
     return onFunctions(createFoldDeadChannels(), createFuseLayers());
   case Phase::Schedule:

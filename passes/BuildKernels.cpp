@@ -20,6 +20,8 @@ namespace {
 LogicalResult checkBuildable(Operation *op) {
   if (auto conv = dyn_cast<ConvOp>(op); conv && !isConstant(conv.getWeights()))
     return emitError(op->getLoc(), "the weights must be constant, not computed at run time");
+  if (auto embedding = dyn_cast<EmbeddingOp>(op); embedding && !isConstant(embedding.getTable()))
+    return emitError(op->getLoc(), "the table must be constant, not computed at run time");
   if (auto reduce = dyn_cast<ReduceOp>(op); reduce && !areAdjacent(reduce.getAxes()))
     return emitError(op->getLoc(), "the axes must be adjacent; run sink-layout-changes first");
   if (largestSum(op) > INT32_MAX)
@@ -37,6 +39,10 @@ std::string buildKernel(codegen::KernelBuilder &b, LayerOp layer) {
     return codegen::buildMap(b, layer);
   return TypeSwitch<Operation *, std::string>(layer.getAnchor())
       .Case([&](ConvOp op) { return codegen::buildConv(b, layer, op); })
+      .Case([&](EmbeddingOp op) { return codegen::buildEmbedding(b, layer, op); })
+      .Case([&](MatmulOp op) { return codegen::buildMatmul(b, layer, op); })
+      .Case([&](AttentionOp op) { return codegen::buildAttention(b, layer, op); })
+      .Case([&](NormalizeOp op) { return codegen::buildNormalize(b, layer, op); })
       .Case([&](PoolOp op) { return codegen::buildPool(b, layer, op); })
       .Case([&](ReduceOp op) { return codegen::buildReduce(b, layer, op); })
       .Case([&](SoftmaxOp op) { return codegen::buildSoftmax(b, layer, op); })
@@ -92,6 +98,12 @@ public:
       pointerTo(Value(input), pointerType(dtypeOf(input)))
           .getDefiningOp<kernel::BufferOp>()
           .setInput(input.getArgNumber());
+    graph.walk([&](EmbeddingOp op) {
+      Value indices = op.getIndices();
+      kernel::CheckIndicesOp::create(builder, op.getLoc(),
+                                     pointerTo(indices, pointerType(dtypeOf(indices))),
+                                     sizeOf(indices), shapeOf(op.getTable()).front());
+    });
   }
 
   void add(LayerOp layer) {

@@ -41,7 +41,7 @@ std::string reasonFor(Operation *op, const Causes &causes,
   if (auto reader = readers.find(node); reader != readers.end())
     return "its result is not quantized" +
            (reader->second.empty() ? "" : " before " + reader->second + " reads it");
-  return isa<SoftmaxOp>(op)
+  return isa<SoftmaxOp, NormalizeOp, AttentionOp, EmbeddingOp>(op)
              ? "its framework defines it in float"
              : "it is neither a sum of quantized tensors nor a function of one 8-bit tensor";
 }
@@ -64,8 +64,9 @@ struct ExplainFloats : impl::ExplainFloatsBase<ExplainFloats> {
             causes.try_emplace(result, causes.lookup(operand));
         continue;
       }
-      std::string reason = reasonFor(&op, causes, readers);
-      op.setAttr(whyFloatAttribute, StringAttr::get(&getContext(), reason));
+      if (!op.hasAttr(whyFloatAttribute))
+        op.setAttr(whyFloatAttribute,
+                   StringAttr::get(&getContext(), reasonFor(&op, causes, readers)));
       causes[result] = nodeName(&op);
     }
   }

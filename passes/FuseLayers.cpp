@@ -92,7 +92,9 @@ private:
     int64_t size = sizeOf(operand);
     if (isa<PoolOp>(candidate) || size == 1 || size == sizeOf(root->getResult(0)))
       return true;
-    return !isa<ReduceOp>(candidate) && size == shapeOf(operand).back();
+    ArrayRef<int64_t> shape = shapeOf(operand);
+    return !isa<ReduceOp>(candidate) &&
+           (size == shape.back() || shape.drop_back() == shapeOf(root->getResult(0)).drop_back());
   }
 
   bool absorb(Operation *op) {

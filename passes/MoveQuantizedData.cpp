@@ -29,7 +29,7 @@ bool haveEqualParameters(DequantizeOp lhs, DequantizeOp rhs) {
 template <typename Op>
 LogicalResult sinkDequantize(Op op, PatternRewriter &rewriter) {
   if constexpr (llvm::is_one_of<Op, PoolOp, ReduceOp>::value)
-    if (op.getKind() != Reduction::Max)
+    if (op.getKind() == Reduction::Sum)
       return rewriter.notifyMatchFailure(op, "a sum does not keep its input's scale");
   auto first = op->getOperand(0).template getDefiningOp<DequantizeOp>();
   SmallVector<Value> integers;
@@ -51,12 +51,32 @@ LogicalResult sinkDequantize(Op op, PatternRewriter &rewriter) {
 
 /// Weights have a scale for each channel, and these move with their axis.
 LogicalResult sinkPerAxisDequantize(TransposeOp op, PatternRewriter &rewriter) {
-  auto dequantize = op.getInput().getDefiningOp<DequantizeOp>();
-  if (!dequantize)
+  Operation *dequantize = op.getInput().getDefiningOp();
+  if (!isa_and_present<DequantizeOp, DynamicDequantizeOp>(dequantize))
     return rewriter.notifyMatchFailure(op, "the input is not dequantized");
-  auto operands = llvm::map_to_vector(dequantize.getOperands(), [&](Value operand) {
+  auto operands = llvm::map_to_vector(dequantize->getOperands(), [&](Value operand) {
     return makeTranspose(rewriter, op.getLoc(), operand, op.getPermutation());
   });
+  rewriter.replaceOp(op, recreate(rewriter, dequantize, operands, op.getType()));
+  return success();
+}
+
+/// Moves a reshape above `dequantize`, if `follows` accepts each parameter for `parameterShape`.
+LogicalResult sinkThroughReshape(ReshapeOp op, Operation *dequantize,
+                                 ArrayRef<int64_t> parameterShape,
+                                 function_ref<bool(Value)> follows, PatternRewriter &rewriter) {
+  OperandRange parameters = dequantize->getOperands().drop_front();
+  if (!llvm::all_of(parameters, [&](Value parameter) {
+        return rankOf(parameter) == 0 ||
+               (sizeOf(parameter) == elementCount(parameterShape) && follows(parameter));
+      }))
+    return rewriter.notifyMatchFailure(op, "the parameters vary along an axis that changes");
+  SmallVector<Value> operands = {
+      makeReshape(rewriter, op.getLoc(), dequantize->getOperand(0), shapeOf(op))};
+  for (Value parameter : parameters)
+    operands.push_back(rankOf(parameter) == 0
+                           ? parameter
+                           : makeReshape(rewriter, op.getLoc(), parameter, parameterShape));
   rewriter.replaceOp(op, recreate(rewriter, dequantize, operands, op.getType()));
   return success();
 }
@@ -68,20 +88,21 @@ LogicalResult sinkPerFilterDequantize(ReshapeOp op, PatternRewriter &rewriter) {
     return rewriter.notifyMatchFailure(op, "the input is not dequantized");
   Shape perFilter(shapeOf(op).take_front(1));
   perFilter.resize(rankOf(op), 1);
+  auto follows = [](Value parameter) { return shapeOf(parameter).front() == sizeOf(parameter); };
+  return sinkThroughReshape(op, dequantize, perFilter, follows, rewriter);
+}
+
+LogicalResult sinkPerTokenDequantize(ReshapeOp op, PatternRewriter &rewriter) {
+  auto dequantize = op.getInput().getDefiningOp<DynamicDequantizeOp>();
+  if (!dequantize || rankOf(op) == 0)
+    return rewriter.notifyMatchFailure(op, "the input is not dequantized at run time");
+  Shape perToken(shapeOf(op));
+  perToken.back() = 1;
   auto follows = [&](Value parameter) {
-    return rankOf(parameter) == 0 || (shapeOf(parameter).front() == sizeOf(parameter) &&
-                                      sizeOf(parameter) == elementCount(perFilter));
+    return shapeOf(parameter).drop_back() == shapeOf(dequantize).drop_back() &&
+           shapeOf(parameter).back() == 1;
   };
-  if (!follows(dequantize.getScale()) || !follows(dequantize.getZeroPoint()))
-    return rewriter.notifyMatchFailure(op, "the parameters vary along an axis that changes");
-  SmallVector<Value> operands = {
-      makeReshape(rewriter, op.getLoc(), dequantize.getInput(), shapeOf(op))};
-  for (Value parameter : dequantize.getOperands().drop_front())
-    operands.push_back(rankOf(parameter) == 0
-                           ? parameter
-                           : makeReshape(rewriter, op.getLoc(), parameter, perFilter));
-  rewriter.replaceOp(op, recreate(rewriter, dequantize, operands, op.getType()));
-  return success();
+  return sinkThroughReshape(op, dequantize, perToken, follows, rewriter);
 }
 
 LogicalResult hoistQuantize(QuantizeOp op, PatternRewriter &rewriter) {
@@ -102,9 +123,10 @@ LogicalResult hoistQuantize(QuantizeOp op, PatternRewriter &rewriter) {
 
 struct MoveQuantizedData : impl::MoveQuantizedDataBase<MoveQuantizedData> {
   void runOnOperation() override {
-    if (failed(rewrite(getOperation(), sinkPerFilterDequantize, sinkDequantize<SliceOp>,
-                       sinkDequantize<PadOp>, sinkDequantize<ConcatOp>, sinkDequantize<PoolOp>,
-                       sinkDequantize<ReduceOp>, sinkPerAxisDequantize, hoistQuantize)))
+    if (failed(rewrite(getOperation(), sinkPerFilterDequantize, sinkPerTokenDequantize,
+                       sinkDequantize<SliceOp>, sinkDequantize<PadOp>, sinkDequantize<ConcatOp>,
+                       sinkDequantize<PoolOp>, sinkDequantize<ReduceOp>, sinkPerAxisDequantize,
+                       hoistQuantize)))
       signalPassFailure();
   }
 };

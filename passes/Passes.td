@@ -56,6 +56,16 @@ def SumInIntegers : GraphPass<"sum-in-integers"> {
   }];
 }
 
+def ScaleSums : GraphPass<"scale-sums"> {
+  let summary = "Apply scales that vary by token, or along a filter, after summing";
+  let description = [{
+    A conv whose input is quantized at run time sums the integers. The input's zero point times each
+    filter's total is then taken off, and the input's scale applied. An embedding, and a linear layer
+    with any other input, keep their weights as integers. Run `sum-in-integers` first, which does
+    better where it can.
+  }];
+}
+
 def FormRequantize : GraphPass<"form-requantize"> {
   let summary = "Collapse dequantize, affine arithmetic, clamps and quantize into `requantize`";
   let description = [{

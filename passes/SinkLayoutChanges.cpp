@@ -30,7 +30,8 @@ public:
       return {};
     for (Value operand : op->getOperands())
       if (auto transpose = operand.getDefiningOp<TransposeOp>())
-        if (isMovement(op) || shapeOf(operand) == shapeOf(result))
+        if (isMovement(op) ||
+            (shapeOf(operand) == shapeOf(result) && !needsMoreCopies(transpose.getPermutation())))
           return sinkTranspose(transpose.getPermutation());
     return isElementwise(op) ? sinkReshape() : Value();
   }
@@ -45,6 +46,19 @@ private:
 
   Value reshaped(Value value) {
     return makeReshape(builder, op->getLoc(), skipReshapes(value), shapeOf(result));
+  }
+
+  /// Whether a whole operand would need a transpose that nothing else has asked for.
+  bool needsMoreCopies(ArrayRef<int64_t> permutation) const {
+    Shape inverse = invertPermutationVector(permutation);
+    auto undoes = [&](Operation *user) {
+      auto transpose = dyn_cast<TransposeOp>(user);
+      return transpose && !transpose.use_empty() && transpose.getPermutation() == ArrayRef(inverse);
+    };
+    return llvm::any_of(op->getOperands(), [&](Value operand) {
+      return sizeOf(operand) == sizeOf(result) && !isConstant(operand) &&
+             !operand.getDefiningOp<TransposeOp>() && llvm::none_of(operand.getUsers(), undoes);
+    });
   }
 
   Value sinkTranspose(ArrayRef<int64_t> permutation) {

@@ -54,6 +54,22 @@ QC_INLINE qc_i32 qc_broadcast_u16(const uint16_t *from) { return qc_splat_i32(*f
 QC_INLINE qc_i32 qc_broadcast_i32(const int32_t *from) { return qc_splat_i32(*from); }
 QC_INLINE qc_f32 qc_broadcast_f32(const float *from) { return qc_splat_f32(*from); }
 
+/* Four bytes at a time: a nibble plus 120, with the top bit flipped, is the nibble less 8. */
+QC_INLINE qc_i32 qc_centre_nibbles(qc_u32 bytes) {
+  return (qc_i32)(((bytes & 0x0f0f0f0fu) + 0x78787878u) ^ 0x80808080u);
+}
+
+QC_INLINE void qc_unpack_nibbles(int8_t *to, ptrdiff_t count, const int8_t *from) {
+  const int lanes = (int)sizeof(qc_i32) / 4;
+  int32_t *out = (int32_t *)(void *)to;
+  const int32_t *in = (const int32_t *)(const void *)from;
+  for (; count > 0; count -= 8 * lanes, out += 2 * lanes, in += lanes) {
+    const qc_u32 bytes = (qc_u32)qc_load_i32(in, lanes);
+    qc_store_i32(out, qc_centre_nibbles(bytes), lanes);
+    qc_store_i32(out + lanes, qc_centre_nibbles(bytes >> 4), lanes);
+  }
+}
+
 #define QC_DEFINE_FILL(suffix, type)                                                               \
   QC_INLINE void qc_fill_##suffix(type *to, ptrdiff_t count, type value) {                         \
     if (sizeof value == 1)                                                                         \

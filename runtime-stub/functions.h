@@ -1,4 +1,4 @@
-/* Transcendental functions on any target's vectors, so that a library needs no libm. */
+/* Irrational functions on any target's vectors, so that a library needs no libm. */
 
 QC_INLINE qc_f32 qc_clamp_f32(qc_f32 x, float min, float max) {
   return qc_min_f32(qc_splat_f32(max), qc_max_f32(qc_splat_f32(min), x));
@@ -35,14 +35,20 @@ QC_INLINE qc_f32 qc_tanh(qc_f32 x) {
   return less_one / (less_one + 2.0f);
 }
 
-/* Abramowitz and Stegun, formula 7.1.26. */
+/* Abramowitz and Stegun, formula 7.1.28: 1 - (1 + u)^-16. Leaving the 1 out of the powers keeps
+ * the precision near zero. */
 QC_INLINE qc_f32 qc_erf(qc_f32 x) {
-  const qc_f32 t = 1.0f / (qc_copy_sign(x, qc_splat_f32(1.0f)) * 0.3275911f + 1.0f);
-  qc_f32 series = t * 1.061405429f - 1.453152027f;
-  series = series * t + 1.421413741f;
-  series = series * t - 0.284496736f;
-  series = series * t + 0.254829592f;
-  return qc_copy_sign(1.0f - series * t * qc_exp(-x * x), x);
+  const qc_f32 t = qc_min_f32(qc_splat_f32(6.0f), qc_copy_sign(x, qc_splat_f32(1.0f)));
+  qc_f32 u = t * 0.0000430638f + 0.0002765672f;
+  u = u * t + 0.0001520143f;
+  u = u * t + 0.0092705272f;
+  u = u * t + 0.0422820123f;
+  u = (u * t + 0.0705230784f) * t;
+  u = u * (u + 2.0f);
+  u = u * (u + 2.0f);
+  u = u * (u + 2.0f);
+  u = u * (u + 2.0f);
+  return qc_copy_sign(u / (u + 1.0f), x);
 }
 
 /* For a normal x > 0, or NaN: x = 2^n * m with m near 1, and ln m = 2 atanh((m - 1) / (m + 1)). */
@@ -55,4 +61,14 @@ QC_INLINE qc_f32 qc_log(qc_f32 x) {
   series = series * square + 2.0f / 3;
   series = series * square + 2.0f;
   return series * s + qc_to_float(n) * 0.69314718f + (x - x);
+}
+
+/* x times its inverse root, from a guess that halves the exponent and three Newton steps. */
+QC_INLINE qc_f32 qc_sqrt(qc_f32 x) {
+  const qc_f32 normal = qc_clamp_f32(x, 0x1p-126f, 0x1.fffffep127f);
+  qc_f32 inverse = qc_from_bits(0x5f376000 - ((qc_bits_of(normal) & INT32_MAX) >> 1));
+  for (int step = 0; step < 3; ++step)
+    inverse = inverse * (1.5f - normal * inverse * inverse * 0.5f);
+  const qc_i32 nan_if_negative = qc_bits_of(qc_min_f32(x, qc_splat_f32(0.0f))) >> 31;
+  return qc_from_bits(qc_bits_of(x * inverse) | nan_if_negative);
 }

@@ -19,6 +19,8 @@ public:
   PrintedModel print() {
     declareParameters();
     for (Operation &op : model.front()) {
+      if (auto check = dyn_cast<kernel::CheckIndicesOp>(op))
+        printCheck(check);
       if (auto launch = dyn_cast<kernel::LaunchOp>(op))
         printWhole(launch);
       if (auto stream = dyn_cast<kernel::StreamOp>(op))
@@ -111,6 +113,13 @@ private:
                                          [&](Value pointer) { return pointerTo(pointer); });
     body += fmt::format("{:{}}/* {} */\n", "", 2 * depth, toCommentText(graph::nodeName(launch)));
     line(depth, fmt::format("{}({}, {});", function, fmt::join(arguments, ", "), range));
+  }
+
+  void printCheck(kernel::CheckIndicesOp check) {
+    line(1, fmt::format("for (ptrdiff_t i = 0; i < {}; ++i)", check.getCount()));
+    line(2, fmt::format("if ({0}[i] < 0 || {0}[i] >= {1})", pointerTo(check.getIndices()),
+                        check.getLimit()));
+    line(3, "return 1;");
   }
 
   void printWhole(kernel::LaunchOp launch) {

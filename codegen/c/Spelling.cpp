@@ -82,12 +82,12 @@ Expression spellVectorArithmetic(Operation *op, ArrayRef<Expression> operands) {
       {"math.erf", "erf"},
       {"math.exp", "exp"},
       {"math.log", "log"},
+      {"math.sqrt", "sqrt"},
       {"math.tanh", "tanh"},
-
       {"kernel.max", "max_{}"},
       {"kernel.max_lanes", "max_lanes_{}"},
       {"kernel.min", "min_{}"},
-
+      {"kernel.min_lanes", "min_lanes_{}"},
       {"kernel.sum_lanes", "sum_lanes_{}"},
   };
   if (auto add = dyn_cast<arith::AddIOp>(op); add && add.hasNoSignedWrap())
@@ -175,7 +175,8 @@ Expression spell(Operation *op, ArrayRef<Expression> operands) {
       .Case([&](kernel::NarrowOp op) { return spellNarrow(op, operands); })
       .Case<kernel::BroadcastInputsOp, kernel::CopyOp, kernel::DotOp, kernel::FinishSumsOp,
             kernel::HighWordOp, kernel::MulHighOp, kernel::LoadInputsOp, kernel::LoadWeightsOp,
-            kernel::RoundOp, kernel::RoundingShiftOp, kernel::WidenWeightsOp, kernel::ZeroSumsOp>(
+            kernel::RoundOp, kernel::RoundingShiftOp, kernel::UnpackNibblesOp,
+            kernel::WidenWeightsOp, kernel::ZeroSumsOp>(
           [&](Operation *) { return call(op->getName().stripDialect(), operands); })
       .Case([&](kernel::PartOfWeightsOp op) {
         return call("part_of_weights", operands, op.getPart());

@@ -37,7 +37,7 @@ public:
       scaled = b.mul(
           x, derive("inverse_scale", op.getScale(), DType::F32, [](double s) { return 1 / s; }));
     else
-      scaled = arith::DivFOp::create(b, x, scale(op.getScale()));
+      scaled = b.div(x, scale(op.getScale()));
     auto bound = [&](StringRef name, int64_t code) {
       return derive(name, op.getZeroPoint(), DType::F32,
                     [&](double zeroPoint) { return static_cast<double>(code) - zeroPoint; });
@@ -57,6 +57,12 @@ public:
     Value x = input();
     x = b.toFloat(b.sub(x, operands.get(op.getZeroPoint(), "zero_point")));
     return {b.mul(x, scale(op.getScale()))};
+  }
+
+  Lanes build(DynamicDequantizeOp op) {
+    Value x = input();
+    x = b.toFloat(b.sub(x, operands.get(op.getZeroPoint(), "zero_point")));
+    return {b.mul(x, operands.get(op.getScale(), "scale"))};
   }
 
   Lanes build(RequantizeOp op) {
@@ -125,6 +131,8 @@ public:
       return {math::TanhOp::create(b, input())};
     case UnaryKind::Erf:
       return {math::ErfOp::create(b, input())};
+    case UnaryKind::Sqrt:
+      return {math::SqrtOp::create(b, input())};
     }
     llvm_unreachable("unknown function");
   }
@@ -139,7 +147,7 @@ public:
     case BinaryKind::Mul:
       return {b.mul(lhs, rhs)};
     case BinaryKind::Div:
-      return {arith::DivFOp::create(b, lhs, rhs)};
+      return {b.div(lhs, rhs)};
     }
     llvm_unreachable("unknown function");
   }
@@ -253,8 +261,9 @@ Value roundedShift(KernelBuilder &b, Value value, Value bitsLessOne, Value one) 
 Lanes buildArithmetic(KernelBuilder &b, Operation *op, Operands &operands) {
   ArithmeticBuilder builder(b, op, operands);
   return TypeSwitch<Operation *, Lanes>(op)
-      .Case<QuantizeOp, DequantizeOp, RequantizeOp, RescaleOp, ShiftOp, WidenOp, LookupOp, ClampOp,
-            UnaryOp, BinaryOp>([&](auto op) { return builder.build(op); });
+      .Case<QuantizeOp, DequantizeOp, DynamicDequantizeOp, RequantizeOp, RescaleOp, ShiftOp,
+            WidenOp, LookupOp, ClampOp, UnaryOp, BinaryOp>(
+          [&](auto op) { return builder.build(op); });
 }
 
 } // namespace qc::codegen

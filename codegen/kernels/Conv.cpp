@@ -5,6 +5,7 @@
 #include "codegen/kernels/ConvStager.h"
 #include "codegen/kernels/ConvTile.h"
 #include "codegen/kernels/Kernels.h"
+#include "codegen/kernels/Nibbles.h"
 
 #include <fmt/format.h>
 
@@ -27,12 +28,18 @@ public:
 
   std::string build() {
     Tensor filters = constantOf(op.getWeights());
-    weights = b.constant(pack(filters), "weights");
+    weights =
+        b.constant(layout.hasNibbles ? toNibbles(pack(filters), lanes) : pack(filters), "weights");
+    if (layout.hasNibbles)
+      unpacked = b.scratch(DType::I8, schedule.vectors * lanes * packedFilter + dot.readAhead,
+                           "unpacked_weights");
     if (dot.widensWeights)
       widened = b.scratch(DType::I16, schedule.vectors * lanes * packedFilter + dot.readAhead,
                           "wide_weights");
-    if (!isFloat(op))
-      initialSums = b.constant(foldZeroPoint(filters), "initial_sums");
+    if (!isFloat(op) || layout.zero != 0)
+      initialSums = b.constant(packSpans(foldZeroPoint(filters)), "initial_sums");
+    if (op.getScales())
+      scales = b.constant(packSpans(constantOf(op.getScales())), "weight_scales");
     Shape work = {shape.images, llvm::divideCeilSigned(shape.rows.output(), schedule.bandRows)};
     b.forWork(shape.isStreamed ? "row" : "item", elementCount(work), [&](Index item) {
       SmallVector<Index> at = delinearize(item, work);
@@ -81,24 +88,43 @@ private:
     });
   }
 
-  /// The bias, less what the input's zero point adds to each sum.
+  /// From `[filter, span]` to the order of use: tile of filters, span, filter.
+  Tensor packSpans(const Tensor &values) const {
+    int64_t spans = values.shape().back(), tile = schedule.vectors * lanes;
+    return Tensor::generate(values.type(), {values.size()}, [&](int64_t i) {
+      int64_t first = i / (tile * spans) * tile, width = std::min(tile, shape.filters - first);
+      int64_t inTile = i - first * spans;
+      return values[(first + inTile % width) * spans + inTile / width];
+    });
+  }
+
+  /// For each span of each filter: the bias, less what the input's zero point adds to its sum.
   Tensor foldZeroPoint(const Tensor &filters) {
-    Tensor bias = epilogue.takeBias().broadcast({shape.filters});
+    Shape sums = {shape.filters, op.getSpans()};
+    Tensor bias = epilogue.takeBias().broadcast({elementCount(sums)});
     StringRef bytes = filters.bytes();
-    int64_t filterSize = filters.size() / shape.filters;
-    return Tensor::generate(DType::I32, {shape.filters}, [&](int64_t filter) {
+    int64_t terms = filters.size() / elementCount(sums);
+    return Tensor::generate(DType::I32, sums, [&](int64_t i) {
       int64_t sum = 0;
-      for (char weight : bytes.substr(filter * filterSize, filterSize))
+      for (char weight : bytes.substr(i * terms, terms))
         sum += static_cast<int8_t>(weight);
-      return static_cast<int32_t>(static_cast<int64_t>(bias[filter]) - sum * layout.zero);
+      return static_cast<int32_t>(static_cast<int64_t>(bias[i]) - sum * layout.zero);
     });
   }
 
   Pointer weightsFor(Index group, Index filter, int64_t vectors) {
-    Pointer packed = weights.at(group * packedBlock + filter * packedFilter, "filters");
+    int64_t storedFilter = layout.hasNibbles ? packedFilter / 2 : packedFilter;
+    Pointer packed = weights.at(group * packedBlock + filter * storedFilter, "filters");
+    if (!unpacked && !widened)
+      return packed;
+    vectors = static_cast<int64_t>(llvm::alignTo(vectors, dot.vectorsPerLoad));
+    Value count = Index(vectors * lanes * packedFilter).materialize(b);
+    if (unpacked) {
+      kernel::UnpackNibblesOp::create(b, unpacked.materialize(), count, packed.materialize());
+      packed = unpacked;
+    }
     if (!widened)
       return packed;
-    Value count = Index(vectors * lanes * packedFilter).materialize(b);
     kernel::WidenWeightsOp::create(b, widened.materialize(), count, packed.materialize());
     return widened;
   }
@@ -153,9 +179,11 @@ private:
         }
       }
     Pointer window = context.band.at(y * band.rowStride + x * band.columnStride, "window");
+    auto ofTile = [&](Pointer all) {
+      return all ? all + context.firstFilter * op.getSpans() : all;
+    };
     Values sums = ConvTile(b, layout, context.vectors, windows)
-                      .sum(window, context.weights,
-                           initialSums ? initialSums + context.firstFilter : Pointer());
+                      .sum(window, context.weights, ofTile(initialSums), ofTile(scales));
     for (auto [piece, sum] : llvm::zip_equal(pieces, sums))
       piece.lanes = sum;
     epilogue.emit({context.firstPixel + y * shape.columns.output() + x, context.firstFilter},
@@ -175,8 +203,10 @@ private:
   int64_t packedFilter;
   int64_t packedBlock;
   Pointer weights;
+  Pointer unpacked;
   Pointer widened;
   Pointer initialSums;
+  Pointer scales;
 };
 
 } // namespace

@@ -1,9 +1,30 @@
 #include "codegen/kernels/ConvLayout.h"
 
+#include "codegen/kernels/Nibbles.h"
+
 using namespace mlir;
 using namespace qc::graph;
 
 namespace qc::codegen {
+namespace {
+
+DotTile dotFor(const Target &target, ConvOp op) {
+  if (isFloat(op.getInput()))
+    return target.floatDot;
+  if (op.isDepthwise())
+    return target.depthwiseDot;
+  bool widensTooMany = target.dot.inputType == DType::I16 && rankOf(op.getWeights()) == 2 &&
+                       shapeOf(op.getInput()).back() > target.mostWidenedInputs;
+  return widensTooMany ? plainDot(6, 2) : target.dot;
+}
+
+bool packsNibbles(ConvOp op) {
+  Value weights = op.getWeights();
+  return rankOf(weights) == 2 && op.getGroups() == 1 &&
+         shapeOf(weights).back() % ConvOp::spanUnit == 0 && fitNibbles(constantOf(weights));
+}
+
+} // namespace
 
 ConvShape::ConvShape(ConvOp op, bool isStreamed)
     : filters(shapeOf(op).back()), groups(op.getGroups()), isDepthwise(op.isDepthwise()),
@@ -26,12 +47,11 @@ ConvShape::ConvShape(ConvOp op, bool isStreamed)
 }
 
 ConvLayout::ConvLayout(const Target &target, ConvOp op, bool isStreamed)
-    : shape(op, isStreamed), dot(isFloat(op)         ? target.floatDot
-                                 : shape.isDepthwise ? target.depthwiseDot
-                                                     : target.dot),
+    : shape(op, isStreamed), dot(dotFor(target, op)),
       bandColumns(shape.columns.output() < 2 * target.bandColumns ? shape.columns.output()
                                                                   : target.bandColumns),
-      zero(op.getInputZeroPoint()) {
+      spans(op.getScales() ? op.getSpans() : 0), weightBytes(facts(dtypeOf(op.getWeights())).bytes),
+      hasNibbles(packsNibbles(op)), zero(op.getInputZeroPoint()) {
   DType source = dtypeOf(op.getInput());
   if (dot.kind == DotTile::Kind::Plain)
     dot.inputType = source;

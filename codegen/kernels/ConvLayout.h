@@ -66,6 +66,12 @@ struct ConvLayout {
   DotTile dot;
   /// Output columns in a band.
   int64_t bandColumns;
+  /// How many scales each filter has; 0 if its sums are not scaled.
+  int64_t spans;
+  /// Of one weight, once it is unpacked.
+  int64_t weightBytes;
+  /// Whether the weights are stored two to a byte, and unpacked a tile of filters at a time.
+  bool hasNibbles;
   /// What a staged input holds for a real zero.
   int64_t zero;
   Lines lines = Lines::Copied;

@@ -18,7 +18,7 @@ class CostModel {
 public:
   CostModel(const Target &target, const ConvLayout &layout)
       : target(target), layout(layout), dot(layout.dot), shape(layout.shape),
-        filterBytes(std::ssize(layout.filterOrder) * (facts(dot.inputType).isFloat() ? 4 : 1)),
+        filterBytes(std::ssize(layout.filterOrder) * layout.weightBytes),
         vectors(llvm::divideCeilSigned(shape.filtersPerBlock(), target.lanes)) {}
 
   ConvSchedule best() const {
@@ -41,8 +41,10 @@ public:
 private:
   /// A single pixel takes its weights straight from memory; more keep them in registers.
   bool fits(int64_t pixels, int64_t n) const {
+    // A superscalar core also keeps the scaled total of each sum in a register.
+    int64_t totals = layout.spans > 1 && target.isSuperscalar ? pixels * n : 0;
     return n <= dot.mostVectors && pixels * n <= dot.mostSums &&
-           pixels * n + (pixels > 1 ? n : dot.vectorsPerLoad) <= dot.registers;
+           pixels * n + totals + (pixels > 1 ? n : dot.vectorsPerLoad) <= dot.registers;
   }
 
   /// Inputs loaded for each dot of the window. Side by side, depthwise windows share most of
@@ -73,7 +75,8 @@ private:
     double narrows = contiguous ? std::ceil(pixels * n / group) : pixels * std::ceil(n / group);
     double dots = real(layout.dotsPerFilter()),
            runs = dots / real(layout.windows().loops.back().count);
-    return dots * step + runs * dot.runCycles + narrows * perNarrow + overhead;
+    double scaling = real(layout.spans) * pixels * n * 2 * target.floatDot.cycles;
+    return dots * step + runs * dot.runCycles + scaling + narrows * perNarrow + overhead;
   }
 
   /// Calls `body(cycles, sums)` for each size of tile that the schedule needs.
@@ -123,6 +126,10 @@ private:
     if (dot.widensWeights) {
       eachBand += real(weightBytes) * perWidenedWeight;
       schedule.scratchBytes += 2 * filterBytes * schedule.vectors * target.lanes;
+    }
+    if (layout.hasNibbles) {
+      eachBand += real(weightBytes) / real(target.lanes);
+      schedule.scratchBytes += filterBytes * schedule.vectors * target.lanes;
     }
     if (weightBytes > target.nearBytes)
       eachBand += real(weightBytes) / real(4 * target.lanes) * target.farLoadCycles / 2;

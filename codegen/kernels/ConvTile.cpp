@@ -4,10 +4,38 @@ using namespace mlir;
 
 namespace qc::codegen {
 
-Values ConvTile::sum(Pointer window, Pointer weights, Pointer initial) {
+Values ConvTile::sum(Pointer window, Pointer weights, Pointer initial, Pointer scales) {
+  ArrayRef<TapLoop> loops = layout.windows().loops;
+  if (!scales)
+    return sumWindow(loops, window, weights, initial);
+
+  TapLoop inSpan{loops.back().count / layout.spans, loops.back().stride};
+  int64_t filters = vectors.back().distance.back() + vectors.back().count;
+  Values zeros(windows.size() * vectors.size(), b.real(0));
+  return b.loop("span", 0, layout.spans, 1, zeros, [&](Index span, Values totals) {
+    Pointer taps = window.at(span * (inSpan.count * inSpan.stride), "span_taps");
+    Pointer factors = weights.at(span * (inSpan.count * weightsPerDot()), "span_factors");
+    Values sums = sumWindow(inSpan, taps, factors, initial ? initial + span * filters : initial);
+    for (auto [i, total, sum] : llvm::enumerate(totals, sums)) {
+      Value real = isFloat(sum) ? sum : b.toFloat(sum);
+      Pointer scale = scales + span * filters + vectors[i % vectors.size()].distance.back();
+      total = b.add(total, b.mul(real, b.load(scale, b.target().lanes)));
+    }
+    return totals;
+  });
+}
+
+int64_t ConvTile::weightsPerDot() const {
+  return static_cast<int64_t>(llvm::alignTo(vectors.size(), dot.vectorsPerLoad)) *
+         b.target().lanes * dot.depth;
+}
+
+Values ConvTile::sumWindow(ArrayRef<TapLoop> loops, Pointer window, Pointer weights,
+                           Pointer initial) {
   bool inAccumulators = dot.kind == DotTile::Kind::Accumulators || dot.kind == DotTile::Kind::Runs;
   auto start = [&](const Piece &vector) {
-    return initial ? b.load(initial + vector.distance.back(), b.target().lanes) : b.real(0);
+    return initial ? b.load(initial + vector.distance.back(), b.target().lanes)
+                   : b.splat(dot.inputType, 0);
   };
   Values starts, sums;
   if (!inAccumulators)
@@ -19,7 +47,7 @@ Values ConvTile::sum(Pointer window, Pointer weights, Pointer initial) {
                        : starts[i % vectors.size()]);
 
   window = pinned(window, "taps");
-  sums = sumTaps(layout.windows().loops, window, pinned(weights, "factors"), sums);
+  sums = sumTaps(loops, window, pinned(weights, "factors"), sums);
   if (inAccumulators)
     for (auto [i, sum] : llvm::enumerate(sums)) {
       Value finished =
@@ -49,9 +77,7 @@ Values ConvTile::sumTaps(ArrayRef<TapLoop> loops, Pointer taps, Pointer factors,
   int64_t innerDots = 1;
   for (TapLoop inner : loops)
     innerDots *= inner.count;
-  int64_t factorStride = innerDots *
-                         static_cast<int64_t>(llvm::alignTo(vectors.size(), dot.vectorsPerLoad)) *
-                         b.target().lanes * dot.depth;
+  int64_t factorStride = innerDots * weightsPerDot();
   auto steps = [&](Pointer firstTaps, Pointer firstFactors, int64_t count, Values sums) {
     for (int64_t k = 0; k < count; ++k)
       sums = sumTaps(loops, firstTaps + k * loop.stride, firstFactors + k * factorStride,
@@ -95,9 +121,10 @@ Values ConvTile::sumTaps(ArrayRef<TapLoop> loops, Pointer taps, Pointer factors,
 }
 
 Value ConvTile::loadWeights(Pointer from) {
-  if (isPlain())
-    return b.load(from, b.target().lanes);
-  return kernel::LoadWeightsOp::create(b, b.getType<kernel::WeightsType>(), from.materialize());
+  if (!isPlain())
+    return kernel::LoadWeightsOp::create(b, b.getType<kernel::WeightsType>(), from.materialize());
+  Value weights = b.load(from, b.target().lanes);
+  return dot.inputType == DType::F32 && !isFloat(weights) ? b.toFloat(weights) : weights;
 }
 
 Value ConvTile::loadInputs(Pointer from, int64_t count) {

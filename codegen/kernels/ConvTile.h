@@ -14,10 +14,14 @@ public:
            llvm::ArrayRef<int64_t> windows)
       : b(b), layout(layout), dot(layout.dot), vectors(vectors), windows(windows) {}
 
-  /// For each pixel, each vector. Integer sums start from `initial`.
-  Values sum(Pointer window, Pointer weights, Pointer initial);
+  /// For each pixel, each vector. Sums start from `initial`, or without it from zero. That and
+  /// `scales` hold the tile's filters for each span in turn.
+  Values sum(Pointer window, Pointer weights, Pointer initial, Pointer scales);
 
 private:
+  Values sumWindow(llvm::ArrayRef<TapLoop> loops, Pointer window, Pointer weights, Pointer initial);
+  /// Packed weights for one dot of every filter.
+  int64_t weightsPerDot() const;
   Values sumTaps(llvm::ArrayRef<TapLoop> loops, Pointer taps, Pointer factors, Values sums);
   Pointer pinned(Pointer pointer, llvm::StringRef name);
   Values addDots(Pointer taps, Pointer factors, Values sums);

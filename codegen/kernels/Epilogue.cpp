@@ -171,7 +171,7 @@ void Epilogue::emit(ArrayRef<Index> origin, ArrayRef<Piece> pieces) {
     Lanes result = tile.compute(first);
     if (type.bytes > 1) {
       Value settled = result.settle(b);
-      kernel::StoreOp::create(b, tile.address(output, first).materialize(), settled, first.count);
+      b.store(tile.address(output, first), settled, first.count);
       continue;
     }
     // Whole vectors that follow each other in memory, even across pixels, narrow together.

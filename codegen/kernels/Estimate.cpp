@@ -2,6 +2,7 @@
 
 #include "codegen/kernels/ConvSchedule.h"
 #include "dialects/graph/Rows.h"
+#include "dialects/graph/Summary.h"
 
 using namespace qc::graph;
 
@@ -17,6 +18,9 @@ Estimate estimateKernel(const Target &target, LayerOp layer, bool isStreamed) {
     ConvSchedule schedule = scheduleConv(target, ConvLayout(target, conv, isStreamed));
     estimate.cycles += schedule.cycles;
     estimate.scratchBytes = schedule.scratchBytes;
+  } else if (llvm::isa_and_present<MatmulOp, AttentionOp>(anchor)) {
+    int64_t steps = multiplyAccumulates(layer) / target.lanes;
+    estimate.cycles += static_cast<double>(steps) * target.floatDot.cycles;
   } else if (llvm::isa_and_present<PoolOp, ReduceOp>(anchor)) {
     estimate.cycles += vectors * static_cast<double>(windowSize(anchor)) * perTap;
   }

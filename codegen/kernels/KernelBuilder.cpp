@@ -138,6 +138,10 @@ Value KernelBuilder::load(Pointer from, int64_t count) {
   return kernel::LoadOp::create(*this, vectorType(from.type()), from.materialize(), count);
 }
 
+void KernelBuilder::store(Pointer to, Value value, int64_t count) {
+  kernel::StoreOp::create(*this, to.materialize(), value, count);
+}
+
 Value KernelBuilder::broadcast(Pointer from) {
   return kernel::BroadcastOp::create(*this, vectorType(from.type()), from.materialize());
 }
@@ -160,6 +164,8 @@ Value KernelBuilder::mul(Value lhs, Value rhs) {
   return arith::MulIOp::create(*this, lhs, rhs);
 }
 
+Value KernelBuilder::div(Value lhs, Value rhs) { return arith::DivFOp::create(*this, lhs, rhs); }
+
 Value KernelBuilder::max(Value lhs, Value rhs) { return kernel::MaxOp::create(*this, lhs, rhs); }
 
 Value KernelBuilder::min(Value lhs, Value rhs) { return kernel::MinOp::create(*this, lhs, rhs); }
@@ -181,12 +187,12 @@ Value KernelBuilder::toFloat(Value value) {
 }
 
 Value KernelBuilder::neutral(graph::Reduction kind, DType type) {
-  return splat(type, kind == graph::Reduction::Sum ? 0 : facts(type).lowest);
+  return splat(type, graph::neutralOf(kind, type));
 }
 
 Value KernelBuilder::reduce(graph::Reduction kind, Value total, Value value) {
-  if (kind == graph::Reduction::Max)
-    return max(total, value);
+  if (kind != graph::Reduction::Sum)
+    return kind == graph::Reduction::Max ? max(total, value) : min(total, value);
   return isFloat(total)
              ? add(total, value)
              : arith::AddIOp::create(*this, total, value, arith::IntegerOverflowFlags::nsw);

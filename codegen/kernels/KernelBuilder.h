@@ -65,10 +65,12 @@ public:
   mlir::VectorType vectorType(DType type);
   mlir::Value splat(DType type, double value);
   mlir::Value load(Pointer from, int64_t count);
+  void store(Pointer to, mlir::Value value, int64_t count);
   mlir::Value broadcast(Pointer from);
   mlir::Value add(mlir::Value lhs, mlir::Value rhs);
   mlir::Value sub(mlir::Value lhs, mlir::Value rhs);
   mlir::Value mul(mlir::Value lhs, mlir::Value rhs);
+  mlir::Value div(mlir::Value lhs, mlir::Value rhs);
   mlir::Value max(mlir::Value lhs, mlir::Value rhs);
   mlir::Value min(mlir::Value lhs, mlir::Value rhs);
   mlir::Value shiftLeft(mlir::Value value, mlir::Value bits);

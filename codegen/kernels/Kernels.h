@@ -8,10 +8,14 @@ namespace qc::codegen {
 // words on its method for reports.
 
 std::string buildConv(KernelBuilder &b, graph::LayerOp layer, graph::ConvOp op);
+std::string buildEmbedding(KernelBuilder &b, graph::LayerOp layer, graph::EmbeddingOp op);
+std::string buildMatmul(KernelBuilder &b, graph::LayerOp layer, graph::MatmulOp op);
+std::string buildAttention(KernelBuilder &b, graph::LayerOp layer, graph::AttentionOp op);
 std::string buildPool(KernelBuilder &b, graph::LayerOp layer, graph::PoolOp op);
 std::string buildReduce(KernelBuilder &b, graph::LayerOp layer, graph::ReduceOp op);
 /// For a reduction whose axes are the innermost.
 std::string buildRowReduce(KernelBuilder &b, graph::LayerOp layer, graph::ReduceOp op);
+std::string buildNormalize(KernelBuilder &b, graph::LayerOp layer, graph::NormalizeOp op);
 std::string buildSoftmax(KernelBuilder &b, graph::LayerOp layer, graph::SoftmaxOp op);
 std::string buildFixedSoftmax(KernelBuilder &b, graph::LayerOp layer, graph::FixedSoftmaxOp op);
 std::string buildMap(KernelBuilder &b, graph::LayerOp layer);

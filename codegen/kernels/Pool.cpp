@@ -51,9 +51,8 @@ std::string buildRunningTotals(KernelBuilder &b, Epilogue &epilogue, Value sourc
                });
   };
   b.forWork("row", rows, [&](Index row) {
-    b.when(b.compare(arith::CmpIPredicate::eq, row, 0), [&] {
-      b.fill(totals, channels, kind == Reduction::Sum ? 0 : facts(dtypeOf(source)).lowest);
-    });
+    b.when(b.compare(arith::CmpIPredicate::eq, row, 0),
+           [&] { b.fill(totals, channels, neutralOf(kind, dtypeOf(source))); });
     Pointer line = b.row(source, input, row);
     forChannels([&](Index channel, MutableArrayRef<Piece> pieces) {
       Values sums(llvm::map_range(pieces, [](Piece &piece) { return piece.lanes; }));

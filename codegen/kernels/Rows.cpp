@@ -1,5 +1,6 @@
 #include "codegen/kernels/Epilogue.h"
 #include "codegen/kernels/Kernels.h"
+#include "codegen/kernels/Row.h"
 
 #include <mlir/Dialect/Math/IR/Math.h>
 
@@ -9,55 +10,24 @@ using namespace qc::graph;
 namespace qc::codegen {
 namespace {
 
-using LaneFunction = function_ref<Value(Value)>;
+/// Stores a function of each element of a row, through the epilogue.
+using Finish = function_ref<void(Row::LaneFunction)>;
 
-/// Neighbouring elements, spread over the lanes.
-class Row {
-public:
-  Row(KernelBuilder &b, Value tensor, int64_t width, Index index)
-      : b(b), start(b.input(tensor).at(index * width, "values")), width(width), index(index) {}
+Row rowOf(KernelBuilder &b, Value tensor, int64_t width, Index index) {
+  return {b, b.input(tensor).at(index * width, "values"), width};
+}
 
-  /// Reduces `function` of each element, and gives the result in every lane.
-  Value reduce(Reduction kind, StringRef name, LaneFunction function = [](Value x) { return x; }) {
-    int64_t lanes = b.target().lanes, rest = width % lanes;
-    Value neutral = b.neutral(kind, start.type());
-    Value total =
-        b.loop("i", 0, width - rest, lanes, {neutral}, [&](Index i, Values totals) -> Values {
-          return {b.reduce(kind, totals[0], function(b.load(start + i, lanes)))};
-        })[0];
-    if (rest != 0) {
-      Value last = function(b.load(start + (width - rest), rest));
-      total = b.reduce(kind, total, kernel::KeepOp::create(b, last, neutral, rest));
-    }
-    if (lanes > 1 && kind == Reduction::Sum)
-      total = kernel::SumLanesOp::create(b, total);
-    else if (lanes > 1)
-      total = kernel::MaxLanesOp::create(b, total);
-    return named(total, name);
-  }
-
-  /// Passes `function` of each element to an epilogue whose coordinates are row and column.
-  void map(Epilogue &epilogue, LaneFunction function) {
-    b.forTiles("i", width, b.target().lanes, [&](Index i, int64_t count) {
-      epilogue.emit({index, i}, {Piece{{0, 0}, count, function(b.load(start + i, count))}});
-    });
-  }
-
-private:
-  KernelBuilder &b;
-  Pointer start;
-  int64_t width;
-  Index index;
-};
-
-std::string forEachRow(KernelBuilder &b, LayerOp layer,
-                       function_ref<void(Row &, Epilogue &)> body) {
+std::string forEachRow(KernelBuilder &b, LayerOp layer, function_ref<void(Row &, Finish)> body) {
   Value input = layer.getAnchor()->getOperand(0);
   int64_t width = shapeOf(input).back();
   Epilogue epilogue(b, layer, {rankOf(input) - 1, 1});
   b.forWork("row", sizeOf(input) / width, [&](Index index) {
-    Row row(b, input, width, index);
-    body(row, epilogue);
+    Row row = rowOf(b, input, width, index);
+    body(row, [&](Row::LaneFunction function) {
+      row.forEach([&](Index i, int64_t count, Value x) {
+        epilogue.emit({index, i}, {Piece{{0, 0}, count, function(x)}});
+      });
+    });
   });
   return "rows";
 }
@@ -83,24 +53,41 @@ Value reciprocal(KernelBuilder &b, Value half) {
 std::string buildRowReduce(KernelBuilder &b, LayerOp layer, ReduceOp op) {
   Epilogue epilogue(b, layer, {rankOf(op), 0});
   b.forWork("row", sizeOf(op), [&](Index index) {
-    Row row(b, op.getInput(), windowSize(op), index);
+    Row row = rowOf(b, op.getInput(), windowSize(op), index);
     epilogue.emit({index, 0}, {Piece{{0, 0}, 1, row.reduce(op.getKind(), "reduced")}});
   });
   return "rows";
 }
 
 std::string buildSoftmax(KernelBuilder &b, LayerOp layer, SoftmaxOp op) {
-  return forEachRow(b, layer, [&](Row &row, Epilogue &epilogue) {
+  return forEachRow(b, layer, [&](Row &row, Finish finish) {
     Value peak = row.reduce(Reduction::Max, "peak");
     auto exponential = [&](Value x) -> Value { return math::ExpOp::create(b, b.sub(x, peak)); };
     Value sum = row.reduce(Reduction::Sum, "sum", exponential);
     if (op.getLog()) {
       Value logSum = named(math::LogOp::create(b, sum), "log_sum");
-      row.map(epilogue, [&](Value x) { return b.sub(b.sub(x, peak), logSum); });
+      finish([&](Value x) { return b.sub(b.sub(x, peak), logSum); });
     } else {
-      Value inverse = named(arith::DivFOp::create(b, b.real(1), sum), "inverse");
-      row.map(epilogue, [&](Value x) { return b.mul(exponential(x), inverse); });
+      Value inverse = named(b.div(b.real(1), sum), "inverse");
+      finish([&](Value x) { return b.mul(exponential(x), inverse); });
     }
+  });
+}
+
+std::string buildNormalize(KernelBuilder &b, LayerOp layer, NormalizeOp op) {
+  return forEachRow(b, layer, [&](Row &row, Finish finish) {
+    Value width = b.real(static_cast<double>(shapeOf(op).back())), mean;
+    if (op.getCentred())
+      mean = named(b.div(row.reduce(Reduction::Sum, "total"), width), "mean");
+    auto centred = [&](Value x) { return mean ? b.sub(x, mean) : x; };
+    Value squares = row.reduce(Reduction::Sum, "squares", [&](Value x) {
+      x = centred(x);
+      return b.mul(x, x);
+    });
+    Value variance = b.div(squares, width);
+    Value deviation = math::SqrtOp::create(b, b.add(variance, b.real(op.getEpsilon())));
+    Value inverse = named(b.div(b.real(1), deviation), "inverse");
+    finish([&](Value x) { return b.mul(centred(x), inverse); });
   });
 }
 
@@ -109,7 +96,7 @@ std::string buildFixedSoftmax(KernelBuilder &b, LayerOp layer, FixedSoftmaxOp op
   ArrayRef<int32_t> entries = op.getExponentials();
   Pointer table = b.constant(
       Tensor::generate(DType::I32, {256}, [&](int64_t i) { return entries[i]; }), "exponentials");
-  return forEachRow(b, layer, [&](Row &row, Epilogue &epilogue) {
+  return forEachRow(b, layer, [&](Row &row, Finish finish) {
     Value peak = row.reduce(Reduction::Max, "peak"), one = b.integer(1);
     auto exponential = [&](Value x) -> Value {
       return kernel::LookupOp::create(b, table.materialize(), b.sub(peak, x));
@@ -126,7 +113,7 @@ std::string buildFixedSoftmax(KernelBuilder &b, LayerOp layer, FixedSoftmaxOp op
     Value inverse = named(reciprocal(b, half), "inverse");
     Value bits = b.sub(b.integer(sumIntegerBits + 22), zeros);
     bits = named(b.min(bits, b.integer(31)), "bits");
-    row.map(epilogue, [&](Value x) {
+    finish([&](Value x) {
       Value share = roundedShift(b, b.mulHigh(inverse, exponential(x)), bits, one);
       share = b.min(share, b.integer(UINT8_MAX));
       return b.add(share, b.splat(DType::I32, facts(dtypeOf(op)).lowest));

@@ -137,6 +137,12 @@ std::vector<Column> readColumns(const Path &path, llvm::StringRef contents,
 
 std::pair<double, double> usefulRange(mlir::Value input) {
   const DTypeFacts &type = facts(dtypeOf(input));
+  double rows = infinity;
+  for (mlir::Operation *user : input.getUsers())
+    if (auto embedding = llvm::dyn_cast<graph::EmbeddingOp>(user))
+      rows = std::min(rows, static_cast<double>(shapeOf(embedding.getTable()).front()));
+  if (rows != infinity)
+    return {0, rows};
   if (!type.isFloat())
     return {type.lowest, type.highest + 1};
   for (mlir::Operation *user : input.getUsers())

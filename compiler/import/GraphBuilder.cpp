@@ -184,8 +184,9 @@ Value GraphBuilder::conv(Value x, Value weights, const Sliding &sliding, int64_t
   ArrayRef<int64_t> filters = shapeOf(weights);
   Shape shape = windowOver(shapeOf(x), filters.drop_front().drop_back(), sliding)
                     .resultShape(filters.front());
-  return create<ConvOp>(isFloat(x) ? DType::F32 : DType::I32, shape, x, weights, sliding.strides,
-                        sliding.dilations, sliding.padding, groups, inputZeroPoint);
+  return create<ConvOp>(isFloat(x) ? DType::F32 : DType::I32, shape, x, weights, /*scales=*/Value(),
+                        sliding.strides, sliding.dilations, sliding.padding, groups,
+                        inputZeroPoint);
 }
 
 Value GraphBuilder::pool(Reduction kind, Value x, ArrayRef<int64_t> sizes, const Sliding &sliding) {
@@ -242,6 +243,16 @@ Value GraphBuilder::slice(Value x, int64_t axis, int64_t start, int64_t count, i
   steps[axis] = count == 1 ? 1 : step;
   shape[axis] = count;
   return create<SliceOp>(dtypeOf(x), shape, x, starts, steps);
+}
+
+Value GraphBuilder::expand(Value x, ArrayRef<int64_t> shape) {
+  Shape own(shapeOf(x));
+  own.insert(own.begin(), std::max<int64_t>(std::ssize(shape) - rankOf(x), 0), 1);
+  x = reshape(x, own);
+  for (auto [axis, extent] : llvm::enumerate(shape))
+    if (own[axis] == 1)
+      x = slice(x, static_cast<int64_t>(axis), 0, extent, /*step=*/0);
+  return x;
 }
 
 Value GraphBuilder::pad(Value x, ArrayRef<int64_t> padding, double value) {

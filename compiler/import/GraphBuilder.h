@@ -69,6 +69,8 @@ public:
   Value moveAxis(Value x, int64_t from, int64_t to);
   /// `count` elements along one axis.
   Value slice(Value x, int64_t axis, int64_t start, int64_t count, int64_t step = 1);
+  /// Repeats `x` along its axes of size 1, and along new leading ones.
+  Value expand(Value x, llvm::ArrayRef<int64_t> shape);
   Value pad(Value x, llvm::ArrayRef<int64_t> padding, double value);
   Value concat(llvm::ArrayRef<Value> parts, int64_t axis);
   /// Joins along a new axis.

@@ -67,10 +67,16 @@ Model importModel(MLIRContext &context, const Path &path) {
   readPorts(model);
   if (model.inputs.empty() || model.outputs.empty())
     fail("{}: the model has no {}", path.string(), model.inputs.empty() ? "inputs" : "outputs");
-  for (const Port &port : llvm::concat<Port>(model.inputs, model.outputs))
-    if (facts(port.type).bytes > 4)
-      fail("{}: \"{}\" is {}; inputs and outputs are float32, or integers of up to 32 bits",
+  auto check = [&](const Port &port, bool holdsIndices) {
+    if (facts(port.type).bytes > 4 && !(holdsIndices && port.type == DType::I64))
+      fail("{}: \"{}\" is {}; inputs and outputs are float32, or integers of up to 32 bits, and "
+           "only an embedding takes int64",
            path.string(), port.name, describe(port.type, port.shape));
+  };
+  for (auto [port, input] : llvm::zip_equal(model.inputs, model.function().getArguments()))
+    check(port, llvm::all_of(input.getUsers(), llvm::IsaPred<graph::EmbeddingOp>));
+  for (const Port &port : model.outputs)
+    check(port, false);
   return model;
 }
 

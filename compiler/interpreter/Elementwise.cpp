@@ -32,9 +32,10 @@ Formula formulaOf(QuantizeOp op) {
   };
 }
 
-Formula formulaOf(DequantizeOp) {
-  return [](ArrayRef<double> x) { return single(wrap(whole(x[0] - x[2]))) * single(x[1]); };
-}
+double dequantize(ArrayRef<double> x) { return single(wrap(whole(x[0] - x[2]))) * single(x[1]); }
+
+Formula formulaOf(DequantizeOp) { return dequantize; }
+Formula formulaOf(DynamicDequantizeOp) { return dequantize; }
 
 Formula formulaOf(RequantizeOp op) {
   return [terms = op.getInputs().size(), zeroPoint = static_cast<double>(op.getZeroPoint()),
@@ -88,6 +89,8 @@ Formula formulaOf(UnaryOp op) {
       return std::tanh(x[0]);
     case UnaryKind::Erf:
       return std::erf(x[0]);
+    case UnaryKind::Sqrt:
+      return std::sqrt(x[0]);
     }
     llvm_unreachable("unknown function");
   };
@@ -119,10 +122,10 @@ Formula formulaOf(BinaryOp op) {
 } // namespace
 
 Tensor evaluateElementwise(Operation *op, ArrayRef<Tensor> operands) {
-  Formula formula =
-      TypeSwitch<Operation *, Formula>(op)
-          .Case<QuantizeOp, DequantizeOp, RequantizeOp, RescaleOp, ShiftOp, WidenOp, LookupOp,
-                ClampOp, UnaryOp, BinaryOp>([](auto op) { return formulaOf(op); });
+  Formula formula = TypeSwitch<Operation *, Formula>(op)
+                        .Case<QuantizeOp, DequantizeOp, DynamicDequantizeOp, RequantizeOp,
+                              RescaleOp, ShiftOp, WidenOp, LookupOp, ClampOp, UnaryOp, BinaryOp>(
+                            [](auto op) { return formulaOf(op); });
   // The shape comes from the operands, so that a pass can try an op on values of its own.
   Shape shape;
   for (const Tensor &operand : operands)

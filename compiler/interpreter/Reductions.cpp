@@ -1,10 +1,12 @@
 #include "compiler/interpreter/Evaluate.h"
+#include "support/Error.h"
 
 #include <gemmlowp/fixedpoint/fixedpoint.h>
 #include <llvm/ADT/TypeSwitch.h>
 
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 using namespace mlir;
 using namespace qc::graph;
@@ -73,14 +75,89 @@ Tensor conv(ConvOp op, const Tensor &inputTensor, const Tensor &weightTensor) {
   return result;
 }
 
-double startOf(Reduction kind, DType type) {
-  return kind == Reduction::Sum ? 0 : facts(type).lowest;
+template <typename Factor, typename Sum>
+Tensor scaledLinear(ConvOp op, ArrayRef<Tensor> operands) {
+  auto input = elementsOf<Factor>(operands[0], static_cast<double>(op.getInputZeroPoint()));
+  auto weights = elementsOf<Factor>(operands[1]);
+  auto scales = elementsOf<float>(operands[2]);
+  int64_t filters = shapeOf(op).back(), depth = operands[1].shape().back(), spans = op.getSpans();
+  return Tensor::generate(DType::F32, shapeOf(op), [&](int64_t i) {
+    const Factor *x = &input[i / filters * depth], *w = &weights[i % filters * depth];
+    float total = 0;
+    for (float scale : ArrayRef(scales).slice(i % filters * spans, spans)) {
+      Sum sum = 0;
+      for (const Factor *end = x + depth / spans; x != end; ++x, ++w)
+        sum += *x * *w;
+      total += static_cast<float>(sum) * scale;
+    }
+    return total;
+  });
+}
+
+Tensor embedding(EmbeddingOp op, ArrayRef<Tensor> operands) {
+  const Tensor &indices = operands[0], &table = operands[1];
+  int64_t rows = table.shape().front(), width = table.shape().back();
+  Tensor scales = op.getScales() ? operands[2] : Tensor::scalar(DType::F32, 1);
+  int64_t perScale = table.size() / scales.size();
+  return Tensor::generate(DType::F32, shapeOf(op), [&](int64_t i) {
+    double index = indices[i / width];
+    if (index < 0 || index >= static_cast<double>(rows))
+      fail("{}: index {} is outside the table's {} rows", nodeName(op), index, rows);
+    int64_t place = static_cast<int64_t>(index) * width + i % width;
+    return table[place] * scales[place / perScale];
+  });
+}
+
+Tensor matmul(MatmulOp op, const Tensor &lhsTensor, const Tensor &rhsTensor) {
+  auto lhs = elementsOf<float>(lhsTensor), rhs = elementsOf<float>(rhsTensor);
+  int64_t rows = shapeOf(op).end()[-2], columns = shapeOf(op).back(),
+          depth = lhsTensor.shape().back();
+  return Tensor::generate(DType::F32, shapeOf(op), [&](int64_t i) {
+    int64_t row = i / columns;
+    float sum = 0;
+    for (int64_t k = 0; k < depth; ++k)
+      sum += lhs[row * depth + k] * rhs[(row / rows * depth + k) * columns + i % columns];
+    return sum;
+  });
+}
+
+Tensor attention(AttentionOp op, ArrayRef<Tensor> operands) {
+  auto queries = elementsOf<double>(operands[0]), keys = elementsOf<double>(operands[1]),
+       values = elementsOf<double>(operands[2]);
+  ArrayRef<int64_t> shape = shapeOf(op), keyShape = operands[1].shape();
+  int64_t length = shape[2], width = shape[3], depth = keyShape[2], positions = keyShape[3];
+  Tensor mask = (op.getMask() ? operands[3] : Tensor::scalar(DType::F32, 0))
+                    .broadcast({shape[0], shape[1], length, positions});
+  Tensor result(DType::F32, shape);
+  double scale = op.getScale();
+  for (int64_t row = 0; row < sizeOf(op) / width; ++row) {
+    int64_t head = row / length / (shape[1] / keyShape[1]),
+            seen = op.getCausal() ? std::min(row % length + 1, positions) : positions;
+    std::vector<double> shares(seen);
+    for (int64_t s = 0; s < seen; ++s) {
+      for (int64_t d = 0; d < depth; ++d)
+        shares[s] += queries[row * depth + d] * keys[(head * depth + d) * positions + s];
+      shares[s] = static_cast<float>(shares[s] * scale + mask[row * positions + s]);
+    }
+    double peak = *llvm::max_element(shares), total = 0;
+    if (peak == -infinity)
+      continue;
+    for (double &share : shares)
+      total += share = std::exp(share - peak);
+    for (int64_t e = 0; e < width; ++e) {
+      double sum = 0;
+      for (int64_t s = 0; s < seen; ++s)
+        sum += shares[s] * values[(head * positions + s) * width + e];
+      result.set(row * width + e, sum / total);
+    }
+  }
+  return result;
 }
 
 double accumulate(Reduction kind, double total, double value) {
   if (kind == Reduction::Sum)
     return total + value;
-  return total > value ? total : value;
+  return (kind == Reduction::Max ? total > value : total < value) ? total : value;
 }
 
 Tensor pool(PoolOp op, const Tensor &input) {
@@ -89,7 +166,7 @@ Tensor pool(PoolOp op, const Tensor &input) {
   int64_t next = 0;
   forEachWindow(window, [&, kind = op.getKind()](ArrayRef<Tap> taps) {
     for (int64_t channel = 0; channel < window.channels; ++channel) {
-      double total = startOf(kind, input.type());
+      double total = neutralOf(kind, input.type());
       for (Tap tap : taps) {
         total = accumulate(kind, total, input[tap.inputPixel * window.channels + channel]);
         total = result.type() == DType::F32 ? static_cast<float>(total) : total;
@@ -105,7 +182,7 @@ Tensor reduce(ReduceOp op, const Tensor &input) {
   for (int64_t axis : op.getAxes())
     strides[axis] = 0;
   Reduction kind = op.getKind();
-  std::vector<double> totals(sizeOf(op), startOf(kind, input.type()));
+  std::vector<double> totals(sizeOf(op), neutralOf(kind, input.type()));
   int64_t from = 0;
   do {
     int64_t to = 0;
@@ -117,23 +194,36 @@ Tensor reduce(ReduceOp op, const Tensor &input) {
   return Tensor::generate(type, shapeOf(op), [&](int64_t i) { return wrapped(totals[i], type); });
 }
 
-/// `normalize` rewrites one row in place, whose elements come less the row's maximum.
+/// `function` rewrites one row in place.
 Tensor mapRows(const Tensor &input, DType type,
-               function_ref<void(MutableArrayRef<double>)> normalize) {
+               function_ref<void(MutableArrayRef<double>)> function) {
   std::vector<double> elements = elementsOf<double>(input);
   size_t width = input.shape().back();
-  for (size_t start = 0; start < elements.size(); start += width) {
-    MutableArrayRef<double> row(&elements[start], width);
-    double peak = *llvm::max_element(row);
-    for (double &x : row)
-      x -= peak;
-    normalize(row);
-  }
+  for (size_t start = 0; start < elements.size(); start += width)
+    function({&elements[start], width});
   return Tensor::generate(type, input.shape(), [&](int64_t i) { return elements[i]; });
+}
+
+void subtract(MutableArrayRef<double> row, double amount) {
+  for (double &x : row)
+    x -= amount;
+}
+
+Tensor normalize(NormalizeOp op, const Tensor &input) {
+  return mapRows(input, DType::F32, [&](MutableArrayRef<double> row) {
+    auto width = static_cast<double>(row.size());
+    if (op.getCentred())
+      subtract(row, llvm::sum_of(row) / width);
+    double squares = std::inner_product(row.begin(), row.end(), row.begin(), 0.0);
+    double deviation = std::sqrt(squares / width + op.getEpsilon());
+    for (double &x : row)
+      x /= deviation;
+  });
 }
 
 Tensor softmax(SoftmaxOp op, const Tensor &input) {
   return mapRows(input, DType::F32, [log = op.getLog()](MutableArrayRef<double> row) {
+    subtract(row, *llvm::max_element(row));
     double sum = 0;
     for (double x : row)
       sum += std::exp(x);
@@ -150,6 +240,7 @@ Tensor fixedSoftmax(FixedSoftmaxOp op, const Tensor &input) {
   };
   double lowest = facts(dtypeOf(op)).lowest;
   return mapRows(input, dtypeOf(op), [&](MutableArrayRef<double> row) {
+    subtract(row, *llvm::max_element(row));
     uint32_t sum = 0;
     for (double x : row)
       sum += gemmlowp::RoundingDivideByPOT(exponential(x).raw(), sumIntegerBits);
@@ -170,9 +261,16 @@ Tensor fixedSoftmax(FixedSoftmaxOp op, const Tensor &input) {
 Tensor evaluateReduction(Operation *op, ArrayRef<Tensor> operands) {
   return TypeSwitch<Operation *, Tensor>(op)
       .Case([&](ConvOp op) {
+        if (op.getScales())
+          return isFloat(op.getInput()) ? scaledLinear<float, float>(op, operands)
+                                        : scaledLinear<int16_t, int64_t>(op, operands);
         return isFloat(op) ? conv<float, float>(op, operands[0], operands[1])
                            : conv<int16_t, uint32_t>(op, operands[0], operands[1]);
       })
+      .Case([&](EmbeddingOp op) { return embedding(op, operands); })
+      .Case([&](MatmulOp op) { return matmul(op, operands[0], operands[1]); })
+      .Case([&](AttentionOp op) { return attention(op, operands); })
+      .Case([&](NormalizeOp op) { return normalize(op, operands[0]); })
       .Case([&](PoolOp op) { return pool(op, operands[0]); })
       .Case([&](ReduceOp op) { return reduce(op, operands[0]); })
       .Case([&](SoftmaxOp op) { return softmax(op, operands[0]); })

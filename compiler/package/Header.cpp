@@ -77,7 +77,8 @@ std::string printHeader(const Library &library, const Words &runParameters) {
 extern "C" {{
 #endif
 
-/* Runs the model once, and returns 0. The caller owns every buffer. Inputs are {input_use}, and
+/* Runs the model once, and returns 0; or 1, with nothing written, if an index is outside its
+ * embedding's table. The caller owns every buffer. Inputs are {input_use}, and
  * neither an output nor the arena may overlap another buffer. Inputs and outputs need only the
  * alignment of their elements. Threads may call this at once, each with its own arena. */
 {prototype}{self_test}

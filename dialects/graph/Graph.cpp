@@ -110,7 +110,7 @@ Value skipReshapes(Value value) {
 bool isInexact(LayerOp layer) {
   return llvm::any_of(*layer.getBody(), [](Operation &op) {
     auto reduce = dyn_cast<ReduceOp>(op);
-    return isa<UnaryOp, SoftmaxOp>(op) ||
+    return isa<UnaryOp, SoftmaxOp, NormalizeOp, AttentionOp>(op) ||
            (reduce && isFloat(reduce) && reduce.getKind() == Reduction::Sum);
   });
 }
@@ -131,6 +131,12 @@ int64_t windowSize(Operation *op) {
   auto pool = dyn_cast<PoolOp>(op);
   return pool ? elementCount(pool.getSizes())
               : sizeOf(op->getOperand(0)) / sizeOf(op->getResult(0));
+}
+
+double neutralOf(Reduction kind, DType type) {
+  if (kind == Reduction::Sum)
+    return 0;
+  return kind == Reduction::Max ? facts(type).lowest : facts(type).highest;
 }
 
 DType reducedType(Reduction kind, DType input) {

@@ -84,6 +84,8 @@ bool isInexact(LayerOp layer);
 double largestSum(mlir::Operation *op);
 /// How many inputs each result of a pool or a reduce covers, padding included.
 int64_t windowSize(mlir::Operation *op);
+/// The value that leaves a reduction of `type` unchanged.
+double neutralOf(Reduction kind, DType type);
 /// The type that pooling or reducing `input` gives.
 DType reducedType(Reduction kind, DType input);
 

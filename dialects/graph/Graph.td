@@ -25,14 +25,15 @@ def Graph_Rounding : Graph_Enum<"Rounding", "how a real number becomes an intege
 
 def Graph_UnaryKind : Graph_Enum<"UnaryKind", "function of one float", [
   I32EnumAttrCase<"Exp", 0, "exp">, I32EnumAttrCase<"Tanh", 1, "tanh">,
-  I32EnumAttrCase<"Erf", 2, "erf">]>;
+  I32EnumAttrCase<"Erf", 2, "erf">, I32EnumAttrCase<"Sqrt", 3, "sqrt">]>;
 
 def Graph_BinaryKind : Graph_Enum<"BinaryKind", "function of two numbers", [
   I32EnumAttrCase<"Add", 0, "add">, I32EnumAttrCase<"Sub", 1, "sub">,
   I32EnumAttrCase<"Mul", 2, "mul">, I32EnumAttrCase<"Div", 3, "div">]>;
 
 def Graph_Reduction : Graph_Enum<"Reduction", "how many values become one", [
-  I32EnumAttrCase<"Sum", 0, "sum">, I32EnumAttrCase<"Max", 1, "max">]>;
+  I32EnumAttrCase<"Sum", 0, "sum">, I32EnumAttrCase<"Max", 1, "max">,
+  I32EnumAttrCase<"Min", 2, "min">]>;
 
 def Graph_Bytes : StaticShapeTensorOf<[I8, UI8]>;
 def Graph_Integers : StaticShapeTensorOf<[I8, UI8, I16, UI16, I32]>;
@@ -102,6 +103,18 @@ def Graph_DequantizeOp : Graph_ElementwiseOp<"dequantize"> {
   }];
   let arguments = (ins Graph_Integers:$input, Graph_Scales:$scale, Graph_Words:$zero_point);
   let results = (outs Graph_Floats:$result);
+}
+
+def Graph_DynamicDequantizeOp : Graph_ElementwiseOp<"dynamic_dequantize",
+    [AllElementTypesMatch<["input", "zero_point"]>]> {
+  let summary = "Integers to real numbers, with parameters that are known only at run time";
+  let description = [{
+    `float(input - zero_point) * scale`. Choosing the parameters, and quantizing with them, are
+    compositions of other ops, which lets each framework's rule be stated exactly.
+  }];
+  let arguments = (ins Graph_Integers:$input, Graph_Floats:$scale, Graph_Integers:$zero_point);
+  let results = (outs Graph_Floats:$result);
+  let hasVerifier = 0;
 }
 
 def Graph_RequantizeOp : Graph_ElementwiseOp<"requantize", [SameVariadicOperandSize]> {
@@ -177,7 +190,7 @@ def Graph_ClampOp : Graph_ElementwiseOp<"clamp", [SameOperandsAndResultElementTy
 }
 
 def Graph_UnaryOp : Graph_ElementwiseOp<"unary"> {
-  let summary = "A transcendental function; targets may differ in the last bits";
+  let summary = "An irrational function; targets may differ in the last bits";
   let arguments = (ins Graph_Floats:$input, Graph_UnaryKind:$kind);
   let results = (outs Graph_Floats:$result);
   let assemblyFormat = formatWithKind;
@@ -205,13 +218,19 @@ def Graph_ConvOp : Graph_Op<"conv"> {
     order. `padding` holds the leading and trailing amount for each axis, and adds nothing to a sum.
     A bias is a `binary add` on the result.
 
-    - C1: the types are 8-bit by `i8` into `i32`, or all `f32`.
+    With `scales` of shape `[N, S]`, each filter is cut into `S` equal spans. Each span's sum is
+    converted to float and multiplied by its scale, and these are added in order.
+
+    - C1: the types are 8-bit by `i8` into `i32`, or all `f32`. With scales, they are 8-bit or `f32`
+      by `i8` into `f32`.
     - C2: each spatial axis has a positive stride and dilation and two paddings, and the window fits.
     - C3: `groups` divides `N`, and the weights have `C / groups` channels.
     - C4: the result has the shape that the window gives.
     - C5: the zero point is a value of the input's type, and 0 for floats.
+    - C6: only a linear layer in one group has scales. They are constant, and unless there is one
+      span, a span's length is a multiple of 16.
   }];
-  let arguments = (ins Graph_Numbers:$input, Graph_Numbers:$weights,
+  let arguments = (ins Graph_Numbers:$input, Graph_Numbers:$weights, Optional<Graph_Floats>:$scales,
                        DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$strides,
                        DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$dilations,
                        DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$padding,
@@ -221,11 +240,57 @@ def Graph_ConvOp : Graph_Op<"conv"> {
     Window getWindow();
     /// Whether each of several channels has a filter of its own.
     bool isDepthwise();
+    int64_t getSpans() { return getScales() ? shapeOf(getScales()).back() : 1; }
+    /// Every target's dot divides this.
+    static constexpr int64_t spanUnit = 16;
   }];
 }
 
+def Graph_EmbeddingOp : Graph_Op<"embedding"> {
+  let summary = "The row of a table that each index names";
+  let description = [{
+    With `scales` of shape `[rows, S]`, each row is cut into `S` equal spans, and each span is
+    converted to float and multiplied by its scale.
+
+    - C1: the table is a matrix of `f32`, or with scales of `i8`, and the result has a row for each
+      index.
+    - C2: the scales are as for `conv`.
+    - C3: the indices are constants within the table, or an input of the model, which the library
+      checks before it writes anything.
+  }];
+  let arguments = (ins StaticShapeTensorOf<[I32, I64]>:$indices, Graph_Numbers:$table,
+                       Optional<Graph_Floats>:$scales);
+  let results = (outs Graph_Floats:$result);
+}
+
+def Graph_MatmulOp : Graph_Op<"matmul"> {
+  let summary = "Products of matrices that are both known only at run time";
+  let description = [{
+    `[batch..., M, K]` by `[batch..., K, N]`, summed in order.
+
+    - C1: the batch axes and `K` agree, and the result is `[batch..., M, N]`.
+  }];
+  let arguments = (ins Graph_Floats:$lhs, Graph_Floats:$rhs);
+  let results = (outs Graph_Floats:$result);
+}
+
+def Graph_AttentionOp : Graph_Op<"attention"> {
+  let summary = "`softmax(queries * keys * scale + mask) * values`, for each head";
+  let description = [{
+    The queries are `[B, H, L, D]`, the keys `[B, G, D, S]` and the values `[B, G, S, E]`. Each of the
+    `G` heads serves `H / G` neighbouring heads of queries. If `causal`, query `i` sees keys `0..i`. A
+    query that sees no key gives zeros.
+
+    - C1: the shapes are as above, `G` divides `H`, and the result is `[B, H, L, E]`.
+    - C2: the mask is `[B, H, L, S]`, where any but the last may be 1.
+  }];
+  let arguments = (ins Graph_Floats:$queries, Graph_Floats:$keys, Graph_Floats:$values,
+                       Optional<Graph_Floats>:$mask, RealAttr:$scale, UnitAttr:$causal);
+  let results = (outs Graph_Floats:$result);
+}
+
 def Graph_PoolOp : Graph_Op<"pool"> {
-  let summary = "Sum or maximum over a sliding window of 1 or 2 axes";
+  let summary = "Sum or extreme over a sliding window of 1 or 2 axes";
   let description = [{
     Padding takes no part. An average is a sum followed by a division.
 
@@ -242,7 +307,7 @@ def Graph_PoolOp : Graph_Op<"pool"> {
 }
 
 def Graph_ReduceOp : Graph_Op<"reduce"> {
-  let summary = "Sum or maximum over whole axes, which stay with size 1";
+  let summary = "Sum or extreme over whole axes, which stay with size 1";
   let description = [{
     The order of a float sum is left to the target.
 
@@ -260,6 +325,17 @@ def Graph_SoftmaxOp : Graph_Op<"softmax", [AllTypesMatch<["input", "result"]>]> 
     - C1: the input has an axis.
   }];
   let arguments = (ins Graph_Floats:$input, UnitAttr:$log);
+  let results = (outs Graph_Floats:$result);
+}
+
+def Graph_NormalizeOp : Graph_Op<"normalize", [AllTypesMatch<["input", "result"]>]> {
+  let summary = "RMS norm along the last axis, or layer norm if `centred`";
+  let description = [{
+    `x / sqrt(mean(x * x) + epsilon)`, where `x` is the input, less its mean if `centred`.
+
+    - C1: the input has an axis.
+  }];
+  let arguments = (ins Graph_Floats:$input, RealAttr:$epsilon, UnitAttr:$centred);
   let results = (outs Graph_Floats:$result);
 }
 

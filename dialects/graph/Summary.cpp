@@ -57,8 +57,15 @@ std::string layerSummary(LayerOp layer) {
 }
 
 int64_t multiplyAccumulates(LayerOp layer) {
-  auto conv = dyn_cast_if_present<ConvOp>(layer.getAnchor());
-  return conv ? sizeOf(conv) * (sizeOf(conv.getWeights()) / shapeOf(conv).back()) : 0;
+  if (!layer.getAnchor())
+    return 0;
+  return TypeSwitch<Operation *, int64_t>(layer.getAnchor())
+      .Case([](ConvOp op) { return sizeOf(op) * (sizeOf(op.getWeights()) / shapeOf(op).back()); })
+      .Case([](MatmulOp op) { return sizeOf(op) * shapeOf(op.getLhs()).back(); })
+      .Case([](AttentionOp op) {
+        return (sizeOf(op.getQueries()) + sizeOf(op)) * shapeOf(op.getKeys()).back();
+      })
+      .Default(int64_t{0});
 }
 
 } // namespace qc::graph

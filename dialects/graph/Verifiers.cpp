@@ -74,6 +74,16 @@ LogicalResult verifyWindow(Op op, ArrayRef<int64_t> sizes) {
                                   op.getPadding()));
 }
 
+LogicalResult verifySpans(Operation *op, Value weights, Value scales) {
+  if (!scales)
+    return success();
+  ArrayRef<int64_t> shape = shapeOf(scales), matrix = shapeOf(weights);
+  if (matrix.size() == 2 && shape.size() == 2 && isConstant(scales) && shape[0] == matrix[0] &&
+      (shape[1] == 1 || matrix[1] % (shape[1] * ConvOp::spanUnit) == 0))
+    return success();
+  return refuse(op, "scales {} do not suit weights {}", describe(scales), describe(weights));
+}
+
 template <typename Op>
 LogicalResult verifyReducedType(Op op) {
   DType expected = reducedType(op.getKind(), dtypeOf(op.getInput()));
@@ -178,10 +188,11 @@ LogicalResult BinaryOp::verify() {
 
 LogicalResult ConvOp::verify() {
   // conv C1
-  bool integer =
-      isByte(getInput()) && dtypeOf(getWeights()) == DType::I8 && dtypeOf(*this) == DType::I32;
+  bool hasBytes = dtypeOf(getWeights()) == DType::I8;
+  bool integer = isByte(getInput()) && hasBytes && dtypeOf(*this) == DType::I32;
   bool real = isFloat(getInput()) && isFloat(getWeights()) && isFloat(*this);
-  if ((!integer && !real) || rankOf(getWeights()) < 2)
+  bool scaled = (isByte(getInput()) || isFloat(getInput())) && hasBytes && isFloat(*this);
+  if (!(getScales() ? scaled : integer || real) || rankOf(getWeights()) < 2)
     return refuse(*this, "cannot multiply {} by weights {} into {}", describe(getInput()),
                   describe(getWeights()), facts(dtypeOf(*this)).name.data());
   // conv C2
@@ -194,9 +205,62 @@ LogicalResult ConvOp::verify() {
       weights.back() * getGroups() != window.channels)
     return refuse(*this, "weights {} in {} group(s) do not match {} input channels",
                   describe(getWeights()), getGroups(), window.channels);
+  // conv C6
+  if (getScales() && getGroups() != 1)
+    return refuse(*this, "a conv in groups cannot have scales");
+  if (failed(verifySpans(*this, getWeights(), getScales())))
+    return failure();
   // conv C4, C5
   return success(succeeded(verifyResultShape(*this, window.resultShape(weights.front()))) &&
                  succeeded(verifyZeroPoint(*this, getInputZeroPoint(), dtypeOf(getInput()))));
+}
+
+LogicalResult EmbeddingOp::verify() {
+  // embedding C1, C2
+  if (rankOf(getTable()) != 2 || dtypeOf(getTable()) != (getScales() ? DType::I8 : DType::F32))
+    return refuse(*this, "{} is no table of embeddings", describe(getTable()));
+  Shape shape(shapeOf(getIndices()));
+  shape.push_back(shapeOf(getTable()).back());
+  if (failed(verifyResultShape(*this, shape)) ||
+      failed(verifySpans(*this, getTable(), getScales())))
+    return failure();
+  // embedding C3
+  if (isa<BlockArgument>(getIndices()))
+    return success();
+  if (!isConstant(getIndices()))
+    return refuse(*this, "the indices must be constant, or an input of the model");
+  auto rows = static_cast<double>(shapeOf(getTable()).front());
+  return verifyConstant(*this, getIndices(), "index", "within the table",
+                        [&](double index) { return 0 <= index && index < rows; });
+}
+
+LogicalResult MatmulOp::verify() {
+  // matmul C1
+  Shape shape(shapeOf(getLhs()));
+  ArrayRef<int64_t> rhs = shapeOf(getRhs());
+  if (shape.size() < 2 || shape.size() != rhs.size() ||
+      ArrayRef(shape).drop_back(2) != rhs.drop_back(2) || shape.back() != rhs.end()[-2])
+    return refuse(*this, "cannot multiply {} by {}", describe(getLhs()), describe(getRhs()));
+  shape.back() = rhs.back();
+  return verifyResultShape(*this, shape);
+}
+
+LogicalResult AttentionOp::verify() {
+  // attention C1
+  ArrayRef<int64_t> q = shapeOf(getQueries()), k = shapeOf(getKeys()), v = shapeOf(getValues());
+  if (q.size() != 4 || k.size() != 4 || v.size() != 4 || k[0] != q[0] || q[1] % k[1] != 0 ||
+      k[2] != q[3] || v.take_front(2) != k.take_front(2) || v[2] != k[3])
+    return refuse(*this, "queries {}, transposed keys {} and values {} do not match",
+                  describe(getQueries()), describe(getKeys()), describe(getValues()));
+  // attention C2
+  if (Value mask = getMask()) {
+    ArrayRef<int64_t> m = shapeOf(mask);
+    auto broadcasts = [&](int axis) { return m[axis] == 1 || m[axis] == q[axis]; };
+    if (m.size() != 4 || m[3] != k[3] || !llvm::all_of(llvm::seq(3), broadcasts))
+      return refuse(*this, "the mask {} does not suit queries {} and {} keys", describe(mask),
+                    describe(getQueries()), k[3]);
+  }
+  return verifyResultShape(*this, {q[0], q[1], q[2], v[3]});
 }
 
 LogicalResult PoolOp::verify() {
@@ -226,6 +290,11 @@ LogicalResult ReduceOp::verify() {
 LogicalResult SoftmaxOp::verify() {
   // softmax C1
   return rankOf(*this) > 0 ? success() : refuse(*this, "a softmax needs an axis");
+}
+
+LogicalResult NormalizeOp::verify() {
+  // normalize C1
+  return rankOf(*this) > 0 ? success() : refuse(*this, "a norm needs an axis");
 }
 
 LogicalResult FixedSoftmaxOp::verify() {

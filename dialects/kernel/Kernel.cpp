@@ -52,7 +52,7 @@ DType pointeeOf(Value pointer) {
 
 LogicalResult PointerType::verify(function_ref<InFlightDiagnostic()> emitError, Type elementType) {
   std::optional<DType> type = toDType(elementType);
-  if (!type || facts(*type).bytes > 4)
+  if (!type || type == DType::F64)
     return emitError() << "kernels cannot point to " << elementType;
   return success();
 }

@@ -91,6 +91,11 @@ def Kernel_WeightsOp : Kernel_Op<"weights", [Pure]> {
   let hasVerifier = 1;
 }
 
+def Kernel_CheckIndicesOp : Kernel_Op<"check_indices"> {
+  let summary = "Returns an error from the model unless `count` integers lie in `0..limit`";
+  let arguments = (ins Kernel_PointerType:$indices, IntAttr:$count, IntAttr:$limit);
+}
+
 def Kernel_LaunchOp : Kernel_Op<"launch", [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "Runs one layer";
   let description = [{
@@ -98,7 +103,7 @@ def Kernel_LaunchOp : Kernel_Op<"launch", [DeclareOpInterfaceMethods<SymbolUserO
     others, then the range of items to do. `summary` and `method` tell a person what it computes
     and how.
 
-        In a stream, `rows` holds three numbers for each pointer: item `i` touches `length` bytes from
+    In a stream, `rows` holds three numbers for each pointer: item `i` touches `length` bytes from
     `start + i * step` on. Each item writes a row of `output_bytes`, or else, if the kernel
     `accumulates`, the last writes them all. Elsewhere every byte may be touched.
 
@@ -144,7 +149,7 @@ def Kernel_PinOp : Kernel_Op<"pin", [Writes, AllTypesMatch<["base", "result"]>]>
 }
 
 def Kernel_LoadIndexOp : Kernel_Op<"load_index", [Reads]> {
-  let summary = "Reads an `i32` as an index";
+  let summary = "Reads an integer as an index";
   let arguments = (ins Kernel_PointerType:$from, Index:$position);
   let results = (outs Index:$result);
 }
@@ -228,6 +233,15 @@ def Kernel_PartOfWeightsOp : Kernel_Op<"part_of_weights", [Pure]> {
 
 def Kernel_WidenWeightsOp : Kernel_Op<"widen_weights", [ReadsAndWrites]> {
   let summary = "Converts `count` packed weights to the `i16` that a dot reads from memory";
+  let arguments = (ins Kernel_PointerType:$to, Index:$count, Kernel_PointerType:$from);
+}
+
+def Kernel_UnpackNibblesOp : Kernel_Op<"unpack_nibbles", [ReadsAndWrites]> {
+  let summary = "Converts `count` 4-bit weights to `i8`";
+  let description = [{
+    A nibble holds its weight plus 8. The low nibbles of a vector's worth of bytes come first, and
+    then the high ones. `count` covers whole vectors.
+  }];
   let arguments = (ins Kernel_PointerType:$to, Index:$count, Kernel_PointerType:$from);
 }
 
@@ -329,6 +343,12 @@ def Kernel_KeepOp : Kernel_LaneOp<"keep"> {
 
 def Kernel_SumLanesOp : Kernel_LaneOp<"sum_lanes"> {
   let summary = "The sum of all lanes, in every lane";
+  let arguments = (ins Kernel_Vector:$input);
+  let results = (outs Kernel_Vector:$result);
+}
+
+def Kernel_MinLanesOp : Kernel_LaneOp<"min_lanes"> {
+  let summary = "The minimum of all lanes, in every lane";
   let arguments = (ins Kernel_Vector:$input);
   let results = (outs Kernel_Vector:$result);
 }

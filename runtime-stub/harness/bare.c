@@ -40,7 +40,7 @@ static __attribute__((noinline)) int32_t harness_measure(void) {
   while (deepest < top && *deepest == PAINT)
     ++deepest;
   if (status != 0)
-    harness_fail("the model returned an error\n");
+    harness_fail("an index in the input is outside its embedding's table\n");
   check_guards();
   return (int32_t)(top - deepest);
 }

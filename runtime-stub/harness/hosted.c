@@ -39,7 +39,7 @@ void harness_mark(void) {
 static int32_t harness_measure(void) {
   harness_mark();
   if (HARNESS_RUN(buffers) != 0)
-    harness_fail("the model returned an error");
+    harness_fail("an index in the input is outside its embedding's table");
   harness_mark();
   return 0;
 }

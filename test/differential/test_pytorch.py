@@ -5,6 +5,7 @@ import pytest
 
 torch = pytest.importorskip("torch")
 nn, F = torch.nn, torch.nn.functional
+attend = F.scaled_dot_product_attention
 
 
 class Function(nn.Module):
@@ -45,6 +46,8 @@ LAYERS = {
     "prelu": lambda: nn.PReLU(6, 0.3),
     "gelu_tanh": lambda: nn.GELU("tanh"),
     "dropout": nn.Dropout2d,
+    "layer_norm": lambda: nn.LayerNorm((9, 11)),
+    "rms_norm": lambda: nn.RMSNorm(11),
 }
 for activation in "ReLU ReLU6 Hardtanh Hardswish Hardsigmoid Sigmoid SiLU Tanh GELU ELU".split():
     LAYERS[activation] = getattr(nn, activation)
@@ -55,6 +58,12 @@ FUNCTIONS = {
     "expand": lambda m, x: x * x.mean(1, keepdim=True).expand_as(x) + m.matrix[:, 0].expand(9, 11),
     "matmul": lambda m, x: x @ m.matrix,
     "addmm": lambda m, x: torch.addmm(m.matrix[0], x.reshape(-1, 11), m.matrix).t(),
+    "bmm": lambda m, x: torch.bmm(x[0], x[1].mT) + x @ x[:, :1].mT + (x @ x[0, 0, 0])[..., None],
+    "attention": lambda m, x: attend(x, x[:, :2, :7], x[:, 2:4, :7, :5], enable_gqa=True),
+    "attention_causal": lambda m, x: attend(x[0], x[1, :, :5], x[1, :, 4:], is_causal=True),
+    "attention_masked": lambda m, x: attend(x, x, x, x[:, :1, :, :9], scale=0.1),
+    "roots": lambda m, x: (x.pow(2) + 1).rsqrt() + x.square().sqrt() + (x.exp() ** -0.5).amin(),
+    "unbind": lambda m, x: x.unbind(2)[3],
     "softmax": lambda m, x: x.softmax(1) + (30 * x).log_softmax(2),
     "reduce": lambda m, x: x.mean((0, 2)) + x.amax(-2).sum(0) + x.mean(),
     "pad": lambda m, x: F.pad(x, (1, -2, -1, 3, 0, 1), value=0.5),

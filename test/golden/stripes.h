@@ -41,7 +41,8 @@
 extern "C" {
 #endif
 
-/* Runs the model once, and returns 0. The caller owns every buffer. Inputs are only read, and
+/* Runs the model once, and returns 0; or 1, with nothing written, if an index is outside its
+ * embedding's table. The caller owns every buffer. Inputs are only read, and
  * neither an output nor the arena may overlap another buffer. Inputs and outputs need only the
  * alignment of their elements. Threads may call this at once, each with its own arena. */
 int stripes_run(void *arena, const int8_t *input, int8_t *output);

@@ -1,4 +1,4 @@
-"""What a firmware engineer asks of a library: a limit on RAM, sections, and a link with the vendor's tools."""
+"""What firmware asks of a library: a limit on RAM, sections, and a link with the vendor's tools."""
 
 import json
 import re
@@ -71,6 +71,36 @@ def test_goals(qcompile):
     )
     assert size["flash_bytes"] < speed["flash_bytes"]
     assert ram["ram_bytes"] < speed["ram_bytes"] < PICTURE.size + 15360
+
+
+def test_an_arena_that_fits_the_fast_memory_stays_as_it_is(qcompile):
+    model = qcompile.save(tower())
+    whole = qcompile.inspect(model, "-t", "cortex-m4")["arena_bytes"]
+    split = qcompile.inspect(model, "-t", "cortex-m4", f"--fast-ram={whole}")
+    assert (split["arena_bytes"], split["slow_arena_bytes"]) == (whole, 0)
+
+
+@pytest.mark.parametrize("target", ["cortex-m4", "xtensa-lx6"])
+def test_a_long_linear_layer_needs_no_copy_of_its_input(qcompile, target):
+    model, weights = Tflite(), np.random.default_rng(0).integers(-127, 128, (3, 4000))
+    model.returning(model.dense(model.input((1, 4000), 1.0), weights, 1e-4, (1.0, 0)))
+    options = [qcompile.save(model), "-t", target, "--ram-limit=5000"]
+    assert qcompile.inspect(*options)["arena_bytes"] == 0
+    assert "equal to the interpreter" in qcompile("verify", *options).stdout
+
+
+@pytest.mark.parametrize("classes", [1, 3, 10])
+def test_gcc_masks_the_last_lanes_on_helium(qcompile, classes):
+    model = Pt2()
+    model.returning(model.op("softmax", model.input((2, classes)), dim=-1))
+    options = {"target": "cortex-m55", "options": ["--cc=arm-none-eabi-gcc"]}
+    found = qcompile.run(model, np.zeros((2, classes), np.float32), **options)
+    np.testing.assert_allclose(found, 1 / classes, 1e-6)
+
+
+def test_bench_takes_the_flag_of_the_layer_hook(qcompile):
+    options = ["bench", STRIPES, "-t", "cortex-m4"]
+    assert qcompile(*options, "--cflags=-DSTRIPES_LAYER_HOOK").stdout == qcompile(*options).stdout
 
 
 def test_two_models_share_split_arenas_that_hold_their_inputs(qcompile, tmp_path):

@@ -1,10 +1,11 @@
-"""Every target gives the interpreter's bytes on random graphs. QCOMPILE_SEEDS=FIRST:END tries others."""
+"""Every target gives the interpreter's bytes on random graphs; QCOMPILE_SEEDS=0:99 tries more."""
 
 import os
 
 import pytest
 from conftest import EMULATED_TARGETS, HOSTED_TARGETS, NATIVE_TARGETS
 from models.random_graphs import RandomImageNet, RandomPt2, RandomTflite
+from models.random_transformers import RandomTransformer
 
 SEEDS = range(*map(int, os.environ.get("QCOMPILE_SEEDS", "0:12").split(":")))
 STRICT = "-Wall -Wextra -Wpedantic -Werror"
@@ -12,7 +13,9 @@ SANITIZED = "-O1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-
 # Where the CPU has multiply-adds, the compiler is told to use them wherever it can.
 FUSING = "-ffp-contract=fast" + (" -mfma" if "x86-avx2" in NATIVE_TARGETS else "")
 
-graphs = pytest.mark.parametrize("graph", [RandomTflite, RandomPt2, RandomImageNet])
+graphs = pytest.mark.parametrize(
+    "graph", [RandomTflite, RandomPt2, RandomImageNet, RandomTransformer]
+)
 
 
 def verify(qcompile, graph, seed, target, *options):
@@ -37,7 +40,7 @@ def test_under_sanitizers(qcompile, graph, target, seed):
 
 
 @graphs
-@pytest.mark.parametrize("target", HOSTED_TARGETS)
+@pytest.mark.parametrize("target", NATIVE_TARGETS)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_optimised(qcompile, graph, target, seed):
     compiler = ["gcc", "clang-22"][seed // 6 % 2]

@@ -10,6 +10,7 @@ from conftest import QCOMPILE, ROOT, call
 SHARED = ROOT.parent / "shared"
 TFLITE = "kws vww resnet8 ad01 sww hello_world micro_speech person_detect mobilenet_v2_int8".split()
 PT2 = "add add_mul two_heads convnet w2l_small mv2 mv3 resnet18".split()
+PT2 += ["mlp_dynamic", "mlp_8da4w", "mlp_8da4w_subclass", "embedding_4bit", "vit_tiny"]
 MODELS = [name + ".tflite" for name in TFLITE] + [name + ".pt2" for name in PT2]
 
 pytestmark = pytest.mark.skipif(not (SHARED / "check").exists(), reason="there is no ../shared")
@@ -25,7 +26,9 @@ def test_check(model, target):
 @pytest.mark.parametrize(
     "target", ["xtensa-lx6", "cortex-m4", "cortex-m55", "xtensa-hifi4", "xtensa-s3"]
 )
-@pytest.mark.parametrize("model", [*MODELS[:4], "convnet.pt2", "w2l_small.pt2"])
+@pytest.mark.parametrize(
+    "model", [*MODELS[:4], "convnet.pt2", "w2l_small.pt2", "embedding_4bit.pt2"]
+)
 def test_check_on_firmware_targets(model, target):
     test_check(model, target)
 

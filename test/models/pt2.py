@@ -73,7 +73,9 @@ class Pt2:
             {
                 "target": f"torch.ops.{target}.default",
                 "inputs": inputs,
-                "outputs": [argument(result)],
+                "outputs": [
+                    argument(r) for r in (result if isinstance(result, list) else [result])
+                ],
             }
         )
         return result

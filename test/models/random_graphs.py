@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-
 from models.pt2 import Pt2
 from models.tflite import Tflite, window_extent
 

@@ -7,40 +7,6 @@ using namespace qc::graph;
 namespace qc::aten {
 namespace {
 
-/// `values`, one for each position along `axis` of `x`, shaped to broadcast.
-Tensor alongAxis(const Tensor &values, Value x, int64_t axis, llvm::StringRef what) {
-  if (values.size() == 1)
-    return values.reshaped({});
-  Shape shape(rankOf(x), 1);
-  axis = resolveAxis(axis, rankOf(x));
-  shape[axis] = shapeOf(x)[axis];
-  if (values.size() != shape[axis])
-    fail("{} {} for the {} channels on axis {} of {}", values.size(), what, shape[axis], axis,
-         describe(x));
-  return values.reshaped(shape);
-}
-
-std::pair<Tensor, Tensor> scaleAndZeroPoint(const Node &n) {
-  if (n.has("scale"))
-    return {Tensor::scalar(DType::F64, n.number("scale", 1)),
-            Tensor::scalar(DType::F64, n.number("zero_point", 0))};
-  Tensor zeroPoints =
-      n.has("zero_points") ? n.constant("zero_points") : Tensor::scalar(DType::I32, 0);
-  return {alongAxis(n.constant("scales"), n.self(), n.integer("axis"), "scales"),
-          alongAxis(zeroPoints, n.self(), n.integer("axis"), "zero points")};
-}
-
-Value quantize(const Node &n) {
-  auto [scale, zeroPoint] = scaleAndZeroPoint(n);
-  return n.g.quantize(n.self(), n.dtype("dtype"), scale, zeroPoint, Rounding::Even,
-                      n.integer("quant_min"), n.integer("quant_max"));
-}
-
-Value dequantize(const Node &n) {
-  auto [scale, zeroPoint] = scaleAndZeroPoint(n);
-  return n.g.dequantize(n.self(), scale, zeroPoint);
-}
-
 /// `first + alpha * second`, or the difference.
 auto scaledSum(BinaryKind kind, llvm::StringRef first, llvm::StringRef second) {
   return [=](const Node &n) {
@@ -58,6 +24,16 @@ Value divide(const Node &n) {
 
 Value clamp(const Node &n, double min, double max) {
   return n.g.clamp(n.self(), static_cast<float>(std::min(min, max)), static_cast<float>(max));
+}
+
+Value power(const Node &n) {
+  double exponent = n.number("exponent", 1), magnitude = std::abs(exponent);
+  if (!llvm::is_contained({0.5, 1.0, 2.0, 3.0}, magnitude))
+    fail("only exponents of 0.5, 1, 2 and 3, and their negatives, are supported");
+  Value x = n.self(), result = magnitude == 0.5 ? n.g.unary(UnaryKind::Sqrt, x) : x;
+  for (int factors = 1; factors < magnitude; ++factors)
+    result = n.g.mul(result, x);
+  return exponent < 0 ? n.g.div(n.g.real(1), result) : result;
 }
 
 Value elu(const Node &n) {
@@ -101,19 +77,21 @@ auto function(Value (*build)(GraphBuilder &, Value)) {
 } // namespace
 
 void addElementwiseOperators(OperatorTable &table) {
-  table.add(
-      {"quantized_decomposed.quantize_per_tensor", "quantized_decomposed.quantize_per_channel"},
-      quantize);
-  table.add(
-      {"quantized_decomposed.dequantize_per_tensor", "quantized_decomposed.dequantize_per_channel"},
-      dequantize);
-
   table.add({"aten.add"}, scaledSum(BinaryKind::Add, "self", "other"));
   table.add({"aten.sub"}, scaledSum(BinaryKind::Sub, "self", "other"));
   table.add({"aten.rsub"}, scaledSum(BinaryKind::Sub, "other", "self"));
   table.add({"aten.mul"}, [](const Node &n) { return n.g.mul(n.self(), n.tensor("other")); });
   table.add({"aten.div"}, divide);
   table.add({"aten.neg"}, [](const Node &n) { return n.g.mul(n.self(), n.g.real(-1)); });
+
+  table.add({"aten.pow"}, power);
+  table.add({"aten.square"}, [](const Node &n) { return n.g.mul(n.self(), n.self()); });
+  table.add({"aten.reciprocal"}, [](const Node &n) { return n.g.div(n.g.real(1), n.self()); });
+  table.add({"aten.sqrt"}, function(UnaryKind::Sqrt));
+  table.add({"aten.rsqrt"}, [](const Node &n) {
+    Value root = n.g.unary(UnaryKind::Sqrt, n.self());
+    return n.g.div(n.g.real(1), root);
+  });
 
   table.add({"aten.relu"}, [](const Node &n) { return clamp(n, 0, infinity); });
   table.add({"aten.relu6"}, [](const Node &n) { return clamp(n, 0, 6); });

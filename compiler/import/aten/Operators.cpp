@@ -6,6 +6,8 @@ const OperatorTable &OperatorTable::get() {
   static const OperatorTable table = [] {
     OperatorTable all;
     addElementwiseOperators(all);
+    addQuantizationOperators(all);
+    addTransformerOperators(all);
     addWindowOperators(all);
     addShapeOperators(all);
     return all;

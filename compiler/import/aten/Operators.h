@@ -8,6 +8,8 @@ struct Operator {
   std::function<Values(const Node &)> build;
   /// Whether its results may share memory with its first operand.
   bool isView = false;
+  /// Whether its results are scales and zero points, which we hold in narrower types than PyTorch.
+  bool choosesParameters = false;
 };
 
 /// By name without an overload, as in `aten.conv2d`.
@@ -30,11 +32,19 @@ public:
     add(names, build, /*isView=*/true);
   }
 
+  template <typename Build>
+  void addChooser(llvm::StringRef name, Build build) {
+    add({name}, build);
+    operators[name].choosesParameters = true;
+  }
+
 private:
   llvm::StringMap<Operator> operators;
 };
 
 void addElementwiseOperators(OperatorTable &table);
+void addQuantizationOperators(OperatorTable &table);
+void addTransformerOperators(OperatorTable &table);
 void addWindowOperators(OperatorTable &table);
 void addShapeOperators(OperatorTable &table);
 

@@ -91,14 +91,14 @@ Value asStrided(const Node &n) {
 Value expand(const Node &n) {
   if (sizeOf(n.self()) == elementCount(n.resultShape))
     return n.g.reshape(n.self(), n.resultShape);
-  Value x = n.self();
-  Shape shape(shapeOf(x));
-  shape.insert(shape.begin(), std::max<int64_t>(std::ssize(n.resultShape) - rankOf(x), 0), 1);
-  x = n.g.reshape(x, shape);
-  for (auto [axis, extent] : llvm::enumerate(n.resultShape))
-    if (shape[axis] == 1)
-      x = n.g.slice(x, static_cast<int64_t>(axis), 0, extent, /*step=*/0);
-  return x;
+  return n.g.expand(n.self(), n.resultShape);
+}
+
+Values unbind(const Node &n) {
+  Values parts;
+  for (int64_t i = 0; i < extentOf(n); ++i)
+    parts.push_back(n.g.reshape(n.g.slice(n.self(), n.integer("dim", 0), i, 1), n.resultShape));
+  return parts;
 }
 
 } // namespace
@@ -118,10 +118,12 @@ void addShapeOperators(OperatorTable &table) {
                 [](const Node &n) { return n.g.transpose(n.self(), n.integers("dims")); });
   table.addView({"aten.transpose"},
                 [](const Node &n) { return swapAxes(n, n.integer("dim0"), n.integer("dim1")); });
+  table.addView({"aten.mT"}, [](const Node &n) { return swapAxes(n, -2, -1); });
   table.addView({"aten.t"}, [](const Node &n) { return swapAxes(n, 0, -1); });
   table.addView({"aten.slice", "aten.narrow"}, slice);
   table.addView({"aten.select"}, select);
   table.addView({"aten.expand", "aten.expand_as"}, expand);
+  table.addView({"aten.unbind"}, unbind);
   table.addView({"aten.as_strided"}, asStrided);
   table.addView({"aten.split", "aten.split_with_sizes", "aten.chunk"}, split);
 

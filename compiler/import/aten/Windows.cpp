@@ -48,10 +48,31 @@ Value linear(const Node &n, Value x, Value weights) {
   return n.g.conv(x, weights);
 }
 
-Value matmul(const Node &n, Value x, Value matrix) {
-  if (!n.g.isKnown(matrix))
-    fail("its right operand must be constant, not computed at run time");
-  return linear(n, x, n.g.moveAxis(matrix, 0, -1));
+Value matmul(const Node &n, Value lhs, Value rhs) {
+  if (n.g.isKnown(rhs) && rankOf(rhs) == 2)
+    return linear(n, lhs, n.g.moveAxis(rhs, 0, -1));
+  if (rankOf(lhs) == 0 || rankOf(rhs) == 0)
+    fail("cannot multiply {} by {}", describe(lhs), describe(rhs));
+  if (rankOf(rhs) == 1)
+    rhs = n.g.reshape(rhs, {sizeOf(rhs), 1});
+  if (rankOf(lhs) == 1 || rankOf(rhs) == 2)
+    lhs = n.g.reshape(lhs, {sizeOf(lhs) / shapeOf(lhs).back(), shapeOf(lhs).back()});
+
+  int64_t rank = std::max(rankOf(lhs), rankOf(rhs));
+  auto batchOf = [&](Value matrices) {
+    Shape batch(rank - rankOf(matrices), 1);
+    llvm::append_range(batch, shapeOf(matrices).drop_back(2));
+    return batch;
+  };
+  Shape batch = broadcastShapes(batchOf(lhs), batchOf(rhs));
+  for (Value *matrices : {&lhs, &rhs}) {
+    Shape shape = batch;
+    llvm::append_range(shape, shapeOf(*matrices).take_back(2));
+    *matrices = n.g.expand(*matrices, shape);
+  }
+  Shape shape(shapeOf(lhs));
+  shape.back() = shapeOf(rhs).back();
+  return n.g.reshape(n.g.create<MatmulOp>(DType::F32, shape, lhs, rhs), n.resultShape);
 }
 
 Value addmm(const Node &n) {
@@ -158,7 +179,8 @@ void addWindowOperators(OperatorTable &table) {
   table.add({"aten.conv1d", "aten.conv2d", "aten.convolution"}, conv);
   table.add({"aten.linear"},
             [](const Node &n) { return withBias(n, linear(n, n.self(), n.tensor("weight"))); });
-  table.add({"aten.mm"}, [](const Node &n) { return matmul(n, n.self(), n.tensor("mat2")); });
+  table.add({"aten.mm", "aten.bmm"},
+            [](const Node &n) { return matmul(n, n.self(), n.tensor("mat2")); });
   table.add({"aten.matmul"}, [](const Node &n) { return matmul(n, n.self(), n.tensor("other")); });
   table.add({"aten.addmm"}, addmm);
 
@@ -174,6 +196,8 @@ void addWindowOperators(OperatorTable &table) {
             [](const Node &n) { return n.g.reshape(reduce(n, Reduction::Sum), n.resultShape); });
   table.add({"aten.amax"},
             [](const Node &n) { return n.g.reshape(reduce(n, Reduction::Max), n.resultShape); });
+  table.add({"aten.amin"},
+            [](const Node &n) { return n.g.reshape(reduce(n, Reduction::Min), n.resultShape); });
   table.add({"aten.softmax", "aten._softmax"},
             [](const Node &n) { return n.g.softmax(n.self(), n.integer("dim"), /*log=*/false); });
   table.add({"aten.log_softmax", "aten._log_softmax"},

@@ -1,6 +1,8 @@
 #include "compiler/import/pt2/Archive.h"
 
+#include "compiler/import/pt2/Pickle.h"
 #include "support/Error.h"
+#include "support/Text.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -26,6 +28,48 @@ std::string findRoot(const ZipReader &zip) {
     fail("this comes from torch.save or TorchScript; write the model with "
          "torch.export.save(torch.export.export(model, inputs), path)");
   fail("this zip archive is not a .pt2 from torch.export.save");
+}
+
+Tensor viewOf(const std::string &storage, const TensorMeta &meta, const Shape &strides,
+              int64_t offset) {
+  const auto &[type, shape] = meta;
+  int64_t stored = std::ssize(storage) / facts(type).bytes;
+  auto last = static_cast<double>(offset);
+  for (auto [extent, stride] : llvm::zip(shape, strides))
+    last += stride < 0 ? INFINITY : static_cast<double>(extent - 1) * static_cast<double>(stride);
+  if (offset < 0 || strides.size() != shape.size() || last >= static_cast<double>(stored))
+    fail("it is {}, which its {} stored bytes do not hold", describe(type, shape), storage.size());
+  return Tensor::borrow(type, {stored}, storage.data()).gathered(shape, strides, offset);
+}
+
+constexpr llvm::StringLiteral rebuildTensor = "torch._utils._rebuild_tensor_v2";
+
+/// What a tensor subclass of torchao's is pickled with. `torch.NAME` covers types and storages.
+bool rebuildsTensors(llvm::StringRef global) {
+  return llvm::is_contained<llvm::StringRef>({rebuildTensor, "torch._tensor._rebuild_from_type_v2",
+                                              "torch._utils._rebuild_wrapper_subclass",
+                                              "torch.serialization._get_layout",
+                                              "collections.OrderedDict"},
+                                             global) ||
+         global.starts_with("torchao.") || global.rsplit('.').first == "torch";
+}
+
+/// From the arguments of `rebuildTensor`: storage, offset, sizes and strides.
+Tensor rebuild(const ZipReader &saved, const Pickle::Item &arguments) {
+  static const std::map<std::string, DType> storages = {
+      {"torch.ByteStorage", DType::U8},   {"torch.CharStorage", DType::I8},
+      {"torch.ShortStorage", DType::I16}, {"torch.IntStorage", DType::I32},
+      {"torch.LongStorage", DType::I64},  {"torch.FloatStorage", DType::F32},
+      {"torch.DoubleStorage", DType::F64}};
+  const std::string &kind = arguments[0][1].text, &key = arguments[0][2].text;
+  if (!storages.contains(kind))
+    fail("it is in a {}, which is not supported", toPrintable(kind));
+  auto numbers = [](const Pickle::Item &tuple) {
+    return Shape(llvm::map_range(tuple.parts, [](const Pickle::Item *n) { return n->number; }));
+  };
+  checkShape(numbers(arguments[2]));
+  return viewOf(saved.read("archive/data/" + key), {storages.at(kind), numbers(arguments[2])},
+                numbers(arguments[3]), arguments[1].number);
 }
 
 } // namespace
@@ -67,29 +111,43 @@ Archive::Archive(const Path &path) : zip(path), root(findRoot(zip)) {
   }
 }
 
-Tensor Archive::tensor(const std::string &name) const {
+const Json &Archive::payloadOf(const std::string &name) const {
   if (!payloads.contains(name))
     fail("the file has no data for \"{}\"", name);
-  const Json &payload = payloads.at(name);
+  return payloads.at(name);
+}
+
+Tensor Archive::tensor(const std::string &name) const {
+  const Json &payload = payloadOf(name);
   if (payload.at("use_pickle").get<bool>())
     fail("\"{}\" is pickled; saving ep.run_decompositions({{}}) gives raw tensors", name);
   const Json &meta = payload.at("tensor_meta");
-  auto [type, shape] = parseTensorMeta(meta);
+  TensorMeta parsed = parseTensorMeta(meta);
   std::string storage = zip.read(payload.at("path_name").get<std::string>());
   // PyTorch writes no bytes for a tensor without data, and loads it as zeros.
   if (storage.empty())
-    return {type, shape};
+    return {parsed.first, parsed.second};
+  return withContext("\"" + name + "\"", [&] {
+    return viewOf(storage, parsed, parseSizes(meta.at("strides")),
+                  parseSize(meta.at("storage_offset")));
+  });
+}
 
-  int64_t stored = std::ssize(storage) / facts(type).bytes,
-          offset = parseSize(meta.at("storage_offset"));
-  Shape strides = parseSizes(meta.at("strides"));
-  auto last = static_cast<double>(offset);
-  for (auto [extent, stride] : llvm::zip(shape, strides))
-    last += stride < 0 ? INFINITY : static_cast<double>(extent - 1) * static_cast<double>(stride);
-  if (offset < 0 || strides.size() != shape.size() || last >= static_cast<double>(stored))
-    fail("\"{}\" is {}, which its {} stored bytes do not hold", name, describe(type, shape),
-         storage.size());
-  return Tensor::borrow(type, {stored}, storage.data()).gathered(shape, strides, offset);
+Tensor Archive::innerTensor(const std::string &name, const std::string &attribute) const {
+  // The payload is what torch.save writes: a zip of its own.
+  TemporaryFolder folder;
+  writeFile(folder / "saved", zip.read(payloadOf(name).at("path_name").get<std::string>()));
+  try {
+    ZipReader saved(folder / "saved");
+    Pickle pickle(saved.read("archive/data.pkl"), rebuildsTensors);
+    // The root is a call whose last argument holds the subclass's attributes.
+    const Pickle::Item *call = pickle.root()[1][3].find(attribute);
+    if (!call || (*call)[0].text != rebuildTensor)
+      fail("it has no plain tensor called {}", toPrintable(attribute));
+    return rebuild(saved, (*call)[1]);
+  } catch (const Error &error) {
+    fail("\"{}\": {}; saving ep.run_decompositions({{}}) gives raw tensors", name, error.what());
+  }
 }
 
 } // namespace qc::pt2

@@ -76,7 +76,7 @@ public:
       if (!output.at("arg").contains("as_tensor"))
         fail("the model returns something that is not a tensor");
       std::string name = nameOf(output.at("arg").at("as_tensor"));
-      g.addOutput(withContext("output \"" + name + "\"", [&] { return valueOf(name); }),
+      g.addOutput(withContext("output \"" + name + "\"", [&] { return outputOf(name); }),
                   keys.size() == signature.at("output_specs").size() ? keys[index] : name,
                   std::nullopt);
     }
@@ -121,6 +121,13 @@ private:
     return named.value;
   }
 
+  Value outputOf(const std::string &name) {
+    Value value = valueOf(name);
+    auto [type, shape] = metaOf(name);
+    checkDeclared(value, type, shape);
+    return value;
+  }
+
   std::optional<aten::Argument> parseArgument(const Json &argument) {
     auto [kind, value] = unpack(argument);
     if (kind == "as_tensor")
@@ -147,9 +154,19 @@ private:
     fail("arguments of the kind {} are not supported", kind);
   }
 
+  void readInnerTensor(const Json &inputs, const std::string &result) {
+    std::string outer = nameOf(inputs.at(0).at("arg").at("as_tensor"));
+    if (!stored.contains(outer))
+      fail("only a weight may be of a tensor subclass, and it may hold only plain tensors");
+    auto attribute = inputs.at(1).at("arg").at("as_string").get<std::string>();
+    tensors[result] = {g.constant(archive.innerTensor(stored.at(outer), attribute)), outer};
+  }
+
   void buildNode(const Json &node, llvm::StringRef name, llvm::ArrayRef<std::string> results) {
     // `torch.ops.aten.relu_.default` is `aten.relu` in place.
     name = name.rsplit('.').first;
+    if (name == "export.access_subclass_inner_tensor" && results.size() == 1)
+      return readInnerTensor(node.at("inputs"), results[0]);
     bool inPlace = name.consume_back("_"), copies = name.consume_back("_copy");
     const aten::Operator *op = aten::OperatorTable::get().find(name);
     if (!op)
@@ -167,7 +184,7 @@ private:
     bool aliases = !operands.empty() && (inPlace || (op->isView && !copies));
     for (auto [result, value] : llvm::zip(results, values)) {
       auto [type, shape] = metaOf(result);
-      checkDeclared(value, type, shape);
+      checkDeclared(value, op->choosesParameters ? dtypeOf(value) : type, shape);
       std::string storage = aliases ? tensors.at(operands[0]).storage : result;
       if (inPlace && !op->isView && stored.contains(storage))
         fail("it changes \"{}\" in place, and models with state are not supported",

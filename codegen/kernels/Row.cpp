@@ -1,0 +1,50 @@
+#include "codegen/kernels/Row.h"
+
+using namespace mlir;
+using qc::graph::Reduction;
+
+namespace qc::codegen {
+
+Value Row::reduce(Reduction kind, StringRef name, LaneFunction function) {
+  int64_t lanes = b.target().lanes, rest = width % lanes;
+  Value neutral = b.neutral(kind, start.type());
+  auto addVectors = [&](int64_t begin, int64_t end, const Values &initial) {
+    int64_t step = lanes * std::ssize(initial);
+    return b.loop("i", begin, end, step, initial, [&](Index i, Values totals) {
+      for (auto [k, total] : llvm::enumerate(totals))
+        total = b.reduce(kind, total,
+                         function(b.load(start + i + static_cast<int64_t>(k) * lanes, lanes)));
+      return totals;
+    });
+  };
+  // On a long row, several totals hide the latency of each step.
+  constexpr int64_t chains = 4;
+  Value total = neutral;
+  int64_t done = 0;
+  if (b.target().isSuperscalar && width >= 4 * chains * lanes) {
+    done = width - width % (chains * lanes);
+    Values totals = addVectors(0, done, Values(chains, neutral));
+    total = totals.pop_back_val();
+    for (Value other : totals)
+      total = b.reduce(kind, total, other);
+  }
+  total = addVectors(done, width - rest, {total})[0];
+  if (rest != 0) {
+    Value last = function(b.load(start + (width - rest), rest));
+    total = b.reduce(kind, total, kernel::KeepOp::create(b, last, neutral, rest));
+  }
+  if (lanes > 1 && kind == Reduction::Sum)
+    total = kernel::SumLanesOp::create(b, total);
+  else if (lanes > 1 && kind == Reduction::Max)
+    total = kernel::MaxLanesOp::create(b, total);
+  else if (lanes > 1)
+    total = kernel::MinLanesOp::create(b, total);
+  return named(total, name);
+}
+
+void Row::forEach(function_ref<void(Index, int64_t, Value)> body) {
+  b.forTiles("i", width, b.target().lanes,
+             [&](Index i, int64_t count) { body(i, count, b.load(start + i, count)); });
+}
+
+} // namespace qc::codegen

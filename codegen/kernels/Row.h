@@ -1,0 +1,27 @@
+#pragma once
+
+#include "codegen/kernels/KernelBuilder.h"
+
+namespace qc::codegen {
+
+/// Neighbouring elements in memory, spread over the lanes.
+class Row {
+public:
+  using LaneFunction = llvm::function_ref<mlir::Value(mlir::Value)>;
+
+  Row(KernelBuilder &b, Pointer start, int64_t width) : b(b), start(start), width(width) {}
+
+  /// Reduces `function` of each element, and gives the result in every lane.
+  mlir::Value reduce(
+      graph::Reduction kind, llvm::StringRef name,
+      LaneFunction function = [](mlir::Value x) { return x; });
+  /// Calls `body(column, count, lanes)` for each vector.
+  void forEach(llvm::function_ref<void(Index, int64_t, mlir::Value)> body);
+
+private:
+  KernelBuilder &b;
+  Pointer start;
+  int64_t width;
+};
+
+} // namespace qc::codegen

@@ -1,0 +1,165 @@
+#include "passes/IntegerForm.h"
+#include "passes/Passes.h"
+#include "passes/Rewriting.h"
+
+using namespace mlir;
+using namespace qc::graph;
+
+namespace qc {
+
+#define GEN_PASS_DEF_SCALESUMS
+#include "passes/Passes.h.inc"
+
+namespace {
+
+/// Weights as int8 with no zero point, in the shape that their reader sees.
+struct SpannedWeights {
+  Tensor codes;
+  /// Both are `[filters, spans]`; a total is the sum of a span's codes.
+  Tensor scales;
+  Tensor totals;
+
+  int64_t spans() const { return scales.shape().back(); }
+};
+
+/// Weights with several scales to a filter are dequantized as `[filters, spans, rest]`.
+std::optional<SpannedWeights> spannedWeights(Value real) {
+  auto dequantize = skipReshapes(real).getDefiningOp<DequantizeOp>();
+  ArrayRef<int64_t> shape = shapeOf(real);
+  if (!dequantize || !isConstant(dequantize.getInput()) || rankOf(dequantize) < 2 ||
+      shapeOf(dequantize).front() != shape.front())
+    return std::nullopt;
+  Tensor scales = constantOf(dequantize.getScale());
+  int64_t spans = scales.rank() ? scales.shape()[1] : 1,
+          length = sizeOf(dequantize) / shape.front() / spans;
+  if (scales.rank() && elementCount(scales.shape().drop_front(2)) > 1)
+    return std::nullopt;
+  if (spans > 1 && (shape.size() > 2 || length % ConvOp::spanUnit != 0))
+    return std::nullopt;
+  Tensor codes = centredWeights(dequantize);
+  if (!codes.all([](double code) { return facts(DType::I8).holds(code); }) ||
+      largestRowMagnitude(codes) * UINT8_MAX > INT32_MAX)
+    return std::nullopt;
+
+  Shape perSpan = {shape.front(), spans};
+  Tensor totals = Tensor::generate(DType::I32, perSpan, [&](int64_t span) {
+    double total = 0;
+    for (int64_t i = span * length; i < (span + 1) * length; ++i)
+      total += codes[i];
+    return total;
+  });
+  return SpannedWeights{codes.converted(DType::I8).reshaped(shape),
+                        scales.reshaped({scales.size() / spans, spans}).broadcast(perSpan), totals};
+}
+
+/// Null unless the input is bytes whose parameters are the same throughout each window.
+DynamicDequantizeOp quantizedInput(ConvOp conv) {
+  auto input = conv.getInput().getDefiningOp<DynamicDequantizeOp>();
+  Window window = conv.getWindow();
+  auto isEven = [&](Value parameter) {
+    return rankOf(parameter) == 0 ||
+           elementCount(shapeOf(parameter).drop_front(window.batch.size())) == 1;
+  };
+  // Padding would have to hold the zero point.
+  bool fits = input && isByte(input.getInput()) && isEven(input.getScale()) &&
+              isEven(input.getZeroPoint()) && llvm::sum_of(conv.getPadding()) == 0;
+  return fits ? input : nullptr;
+}
+
+class SumBuilder {
+public:
+  SumBuilder(PatternRewriter &rewriter, ConvOp conv, SpannedWeights weights)
+      : b(conv.getLoc(), rewriter), conv(conv), weights(std::move(weights)) {}
+
+  Value scaledSums(Value input) {
+    Values operands = {input, constant(weights.codes),
+                       constant(weights.scales.converted(DType::F32))};
+    return recreate(b, conv, operands, conv.getType());
+  }
+
+  Value ofQuantized(DynamicDequantizeOp input) {
+    Value sums = weights.spans() == 1 ? withOneSpan(input) : withSpans(input);
+    return explained(binary(BinaryKind::Mul, sums, input.getScale()));
+  }
+
+private:
+  using Values = SmallVector<Value>;
+
+  Value withOneSpan(DynamicDequantizeOp input) {
+    Value sums =
+        recreate(b, conv, {input.getInput(), constant(weights.codes)}, withType(conv, DType::I32));
+    Value zeroPoint =
+        WidenOp::create(b, withType(input.getZeroPoint(), DType::I32), input.getZeroPoint(), 0);
+    Value excess = binary(BinaryKind::Mul, zeroPoint, perFilter(weights.totals));
+    return dequantize(binary(BinaryKind::Sub, sums, excess), perFilter(weights.scales));
+  }
+
+  Value withSpans(DynamicDequantizeOp input) {
+    int64_t spans = weights.spans();
+    Tensor totals = Tensor::generate(DType::F32, {shapeOf(conv).back()}, [&](int64_t filter) {
+      double total = 0;
+      for (int64_t i = filter * spans; i < (filter + 1) * spans; ++i)
+        total += weights.scales[i] * weights.totals[i];
+      return total;
+    });
+    Value sums = explained(scaledSums(input.getInput()));
+    Value zeroPoint = dequantize(input.getZeroPoint(), constant(Tensor::scalar(DType::F64, 1)));
+    Value excess = explained(binary(BinaryKind::Mul, zeroPoint, perFilter(totals)));
+    return explained(binary(BinaryKind::Sub, sums, excess));
+  }
+
+  Value constant(const Tensor &tensor) { return makeConstant(b, b.getLoc(), tensor); }
+  Value perFilter(const Tensor &values) { return constant(alongLastAxis(values, rankOf(conv))); }
+
+  Value binary(BinaryKind kind, Value lhs, Value rhs) {
+    return BinaryOp::create(b, withShape(lhs, broadcastShape({lhs, rhs})), lhs, rhs, kind);
+  }
+
+  Value dequantize(Value integers, Value scale) {
+    Value zero = constant(Tensor::scalar(DType::I32, 0));
+    return DequantizeOp::create(b, withType(integers, DType::F32), integers, scale, zero);
+  }
+
+  Value explained(Value value) {
+    value.getDefiningOp()->setAttr(
+        whyFloatAttribute, b.getStringAttr("it sums in integers, and is scaled at run time"));
+    return value;
+  }
+
+  ImplicitLocOpBuilder b;
+  ConvOp conv;
+  SpannedWeights weights;
+};
+
+LogicalResult scaleSums(ConvOp conv, PatternRewriter &rewriter) {
+  DynamicDequantizeOp input = quantizedInput(conv);
+  bool isLinear = rankOf(conv.getWeights()) == 2 && conv.getGroups() == 1;
+  std::optional<SpannedWeights> weights =
+      input || isLinear ? spannedWeights(conv.getWeights()) : std::nullopt;
+  if (!weights || (weights->spans() > 1 && !isLinear))
+    return rewriter.notifyMatchFailure(conv, "no scale can leave the sum");
+  SumBuilder builder(rewriter, conv, std::move(*weights));
+  rewriter.replaceOp(conv,
+                     input ? builder.ofQuantized(input) : builder.scaledSums(conv.getInput()));
+  return success();
+}
+
+LogicalResult scaleRows(EmbeddingOp op, PatternRewriter &rewriter) {
+  std::optional<SpannedWeights> table = spannedWeights(op.getTable());
+  if (!table)
+    return rewriter.notifyMatchFailure(op, "the table is not quantized by rows or spans");
+  Value codes = makeConstant(rewriter, op.getLoc(), table->codes);
+  Value scales = makeConstant(rewriter, op.getLoc(), table->scales.converted(DType::F32));
+  rewriter.replaceOpWithNewOp<EmbeddingOp>(op, op.getType(), op.getIndices(), codes, scales);
+  return success();
+}
+
+struct ScaleSums : impl::ScaleSumsBase<ScaleSums> {
+  void runOnOperation() override {
+    if (failed(rewrite(getOperation(), scaleSums, scaleRows)))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace qc

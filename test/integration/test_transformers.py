@@ -1,0 +1,107 @@
+"""Run-time quantization, embeddings and pickled weights, with answers worked out apart."""
+
+import io
+import pickle
+import zipfile
+
+import numpy as np
+import pytest
+from conftest import call, every_target
+from models.pt2 import Pt2
+
+
+def lookup(table):
+    model = Pt2()
+    arguments = {"weight": model.constant(table), "indices": model.input([2], "int64")}
+    return model.returning(model.node("aten.embedding", model.tensor((2, 3)), arguments))
+
+
+@every_target
+def test_embedding_refuses_an_index_outside_its_table(qcompile, target):
+    table = np.arange(12).reshape(4, 3)
+    model = qcompile.save(lookup(table))
+    found = qcompile.run(model, np.int64([3, 0]), target=target)
+    np.testing.assert_array_equal(found, table[[3, 0]])
+    for index in (-1, 4, 2**32):
+        inputs = qcompile.input_options([np.int64([0, index])])
+        assert "is outside" in qcompile.error("run", model, "-t", target, *inputs)
+
+
+def test_a_refused_index_leaves_the_output_alone(qcompile, tmp_path):
+    qcompile(qcompile.save(lookup(np.ones((4, 3)))), "-t", "c", "-o", "out")
+    (tmp_path / "main.c").write_text("""
+        #include "out/net.h"
+        int main(void) {
+          float output[6] = {7};
+          return net_run(0, (int64_t[]){0, 4}, output) != 1 || output[0] != 7;
+        }""")
+    call("gcc", "main.c", "out/libnet.a", "-o", "main", cwd=tmp_path)
+    call(tmp_path / "main")
+
+
+@every_target
+def test_attention_by_a_query_that_sees_no_key(qcompile, target):
+    model = Pt2()
+    arguments = {
+        "query": model.input((2, 1)),
+        "key": model.constant([[0], [np.log(3)]]),
+        "value": model.constant([[4], [8]]),
+        "attn_mask": model.constant([[0, 0], [-np.inf, -np.inf]]),
+    }
+    model.returning(
+        model.node("aten.scaled_dot_product_attention", model.tensor((2, 1)), arguments)
+    )
+    found = qcompile.run(model, np.ones((2, 1), np.float32), target=target)
+    np.testing.assert_allclose(found, [[7], [0]], 1e-6)
+
+
+def test_4_bit_weights_stay_packed(qcompile):
+    model, rng = Pt2(), np.random.default_rng(0)
+    codes, scales = rng.integers(-8, 8, (64, 256)), rng.integers(1, 5, (64, 2))
+    arguments = {"input": model.constant(codes, "int8"), "block_size": (1, 128)}
+    arguments["scale"] = model.constant(scales)
+    weights = model.node("torchao.dequantize_affine", model.tensor(codes.shape), arguments)
+    model.returning(model.op("linear", model.input((3, 256)), (3, 64), weight=weights))
+    assert qcompile.inspect(model)["layers"][0]["weight_bytes"] == codes.size / 2 + 4 * scales.size
+    x = rng.integers(-9, 9, (3, 256)).astype(np.float32)
+    found = qcompile.run(model, x, target="host")
+    np.testing.assert_array_equal(found, x @ (codes * scales.repeat(128, 1)).T)
+
+
+def with_pickled_weight(contents):
+    model, saved = Pt2(), io.BytesIO()
+    outer = model.constant([0, 0])
+    with zipfile.ZipFile(saved, "w") as archive:
+        archive.writestr("archive/data.pkl", contents)
+        archive.writestr("archive/data/0", np.float32([1, 2, 3, 4]).tobytes())
+    model.files["data/weights/" + outer.name] = saved.getvalue()
+    model.weights[outer.name]["use_pickle"] = True
+    arguments = {"src_subclass_tensor": outer, "attr": "scale"}
+    inner = model.node("export.access_subclass_inner_tensor", model.tensor([2]), arguments)
+    return model.returning(model.op("add", model.input([2]), other=inner))
+
+
+# A subclass whose `scale` has offset 1, size 2 and stride 2 in storage 0.
+SUBCLASS = (
+    b"\x80\x02ctorch._tensor\n_rebuild_from_type_v2\n(NNN}X\x05\0\0\0scale"
+    b"ctorch._utils\n_rebuild_tensor_v2\n((Nctorch\nFloatStorage\nX\x01\0\0\x000tQ"
+    b"K\x01K\x02\x85K\x02\x85tRstR."
+)
+
+
+def test_a_tensor_subclass_is_read_as_data(qcompile):
+    assert qcompile.run(with_pickled_weight(SUBCLASS), np.float32([10, 20])).tolist() == [12, 24]
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [
+        (pickle.dumps(io.StringIO, 2), "holds _io.StringIO"),
+        (pickle.dumps([1, 2], 2), "something other than tensors"),
+        (SUBCLASS[:-9], "damaged"),
+        (SUBCLASS.replace(b"K\x01", b"K\x02"), "stored bytes do not hold"),
+    ],
+    ids=["class", "list", "short", "offset"],
+)
+def test_any_other_pickle_is_refused(qcompile, contents, message):
+    assert message in qcompile.error(qcompile.save(with_pickled_weight(contents)))
