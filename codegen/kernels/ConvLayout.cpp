@@ -102,7 +102,7 @@ void ConvLayout::planRuns(const Target &target, ConvOp op) {
   bool readsLoosely =
       !patches && (run % dot.depth != 0 || dot.readAhead > 0 || dot.inputAlignment > 1);
   if (dtypeOf(op.getInput()) == dot.inputType && !readsLoosely && !shape.rows.isPadded() &&
-      !shape.columns.isPadded() && !(shape.isStreamed && shape.rows.size > 1) &&
+      !shape.columns.isPadded() && (!shape.isStreamed || shape.rows.size == 1) &&
       lineStride == shape.inputRow())
     lines = Lines::InPlace;
 }
@@ -125,10 +125,11 @@ bool ConvLayout::shouldGather(const Target &target, int64_t filterSize) const {
       runs * inLines.loops.back().count - llvm::divideCeilSigned(filterSize, dot.depth);
   double saved = static_cast<double>(fewerDots) * (dot.cycles + dot.weightCycles / 2) +
                  static_cast<double>(runs - 1) * dot.runCycles;
-  double copying = static_cast<double>(runs * (2 + run * facts(dot.inputType).bytes / 2));
+  int64_t copying = runs * (2 + run * facts(dot.inputType).bytes / 2);
   // Patches take RAM, which only short filters are worth.
   constexpr int64_t longestPatch = 64;
-  return filterSize <= longestPatch && saved * static_cast<double>(vectors) > 1.5 * copying;
+  return filterSize <= longestPatch &&
+         saved * static_cast<double>(vectors) > 1.5 * static_cast<double>(copying);
 }
 
 void ConvLayout::planInterleaved() {

@@ -23,6 +23,11 @@ DictionaryAttr portAttributes(Builder &builder, StringRef name,
   return attributes.getDictionary(builder.getContext());
 }
 
+void refuseLongIntegers(Value operand) {
+  if (dtypeOf(operand) == DType::I64)
+    fail("it reads {}, and an int64 input can only go straight to an embedding", describe(operand));
+}
+
 Tensor zeroPointsAsWords(const Tensor &zeroPoints) {
   if (!zeroPoints.all([](double value) { return facts(DType::I32).holds(value); }))
     fail("a zero point is not an integer of up to 32 bits");
@@ -79,6 +84,8 @@ OwningOpRef<ModuleOp> GraphBuilder::finish() {
 }
 
 Value GraphBuilder::checked(Operation *op) {
+  if (!isa<EmbeddingOp>(op))
+    llvm::for_each(op->getOperands(), refuseLongIntegers);
   if (failed(verify(op)))
     throw Error(diagnostics.latest());
   if (llvm::all_of(op->getOperands(), [&](Value operand) { return isKnown(operand); }))
@@ -163,6 +170,7 @@ Value GraphBuilder::unary(UnaryKind kind, Value x) {
 }
 
 Value GraphBuilder::binary(BinaryKind kind, Value lhs, Value rhs) {
+  llvm::for_each(ArrayRef<Value>{lhs, rhs}, refuseLongIntegers);
   if (dtypeOf(lhs) != dtypeOf(rhs) || facts(dtypeOf(lhs)).bytes != 4)
     fail("cannot {} {} and {}", stringifyEnum(kind), describe(lhs), describe(rhs));
   int64_t rank = std::max(rankOf(lhs), rankOf(rhs));

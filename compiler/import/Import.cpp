@@ -68,7 +68,7 @@ Model importModel(MLIRContext &context, const Path &path) {
   if (model.inputs.empty() || model.outputs.empty())
     fail("{}: the model has no {}", path.string(), model.inputs.empty() ? "inputs" : "outputs");
   auto check = [&](const Port &port, bool holdsIndices) {
-    if (facts(port.type).bytes > 4 && !(holdsIndices && port.type == DType::I64))
+    if (facts(port.type).bytes > 4 && (!holdsIndices || port.type != DType::I64))
       fail("{}: \"{}\" is {}; inputs and outputs are float32, or integers of up to 32 bits, and "
            "only an embedding takes int64",
            path.string(), port.name, describe(port.type, port.shape));

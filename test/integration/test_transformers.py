@@ -105,3 +105,21 @@ def test_a_tensor_subclass_is_read_as_data(qcompile):
 )
 def test_any_other_pickle_is_refused(qcompile, contents, message):
     assert message in qcompile.error(qcompile.save(with_pickled_weight(contents)))
+
+
+def test_constant_indices_and_conversions(qcompile):
+    model = Pt2()
+    positions = model.node("aten.arange", model.tensor([2], "int64"), {"start": 1, "end": 3})
+    table = model.op("to", model.constant([[1], [2], [3]], "int8"))
+    rows = model.node(
+        "aten.embedding", model.tensor((2, 1)), {"weight": table, "indices": positions}
+    )
+    model.returning(model.op("add", model.input((2, 1)), other=rows))
+    assert qcompile.run(model, np.float32([[10], [20]])).tolist() == [[12], [23]]
+
+
+@pytest.mark.parametrize("operator", ["view", "add", "to"])
+def test_int64_is_refused_in_plain_words(qcompile, operator):
+    model = Pt2()
+    model.returning(model.op(operator, model.input((1, 2), "int64"), [2], other=1))
+    assert "only go straight to an embedding" in qcompile.error(qcompile.save(model))

@@ -13,8 +13,9 @@ using Argument = std::variant<mlir::Value, Values, int64_t, double, Shape, DType
 /// its default is absent.
 class Node {
 public:
-  Node(GraphBuilder &g, llvm::StringMap<Argument> arguments, Shape resultShape, bool ownsItsStorage)
-      : g(g), resultShape(std::move(resultShape)), ownsItsStorage(ownsItsStorage),
+  Node(GraphBuilder &g, llvm::StringMap<Argument> arguments, const std::pair<DType, Shape> &result,
+       bool ownsItsStorage)
+      : g(g), resultType(result.first), resultShape(result.second), ownsItsStorage(ownsItsStorage),
         arguments(std::move(arguments)) {}
 
   bool has(llvm::StringRef name) const { return arguments.contains(name); }
@@ -36,6 +37,7 @@ public:
 
   GraphBuilder &g;
   /// Of the first result, as the file states it.
+  const DType resultType;
   const Shape resultShape;
   /// Whether the first operand is no view of another tensor.
   const bool ownsItsStorage;

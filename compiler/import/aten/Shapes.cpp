@@ -94,6 +94,25 @@ Value expand(const Node &n) {
   return n.g.expand(n.self(), n.resultShape);
 }
 
+Value convert(const Node &n) {
+  Value x = n.self();
+  DType from = dtypeOf(x), to = n.resultType;
+  if (to == from || (from == DType::I32 && to == DType::I64 && n.g.isKnown(x)))
+    return x;
+  if (to == DType::F32 && !isFloat(x))
+    return n.g.dequantize(x, Tensor::scalar(DType::F64, 1), Tensor::scalar(DType::I32, 0));
+  fail("converting {} to {} is not supported", facts(from).name.data(), facts(to).name.data());
+}
+
+Value arange(const Node &n) {
+  double start = n.number("start", 0), step = n.number("step", 1);
+  Tensor values = Tensor::generate(
+      DType::F64, n.resultShape, [&](int64_t i) { return start + static_cast<double>(i) * step; });
+  if (!values.all([&](double value) { return facts(n.resultType).holds(value); }))
+    fail("its values do not fit {}", facts(n.resultType).name.data());
+  return n.g.constant(values.converted(n.resultType));
+}
+
 Values unbind(const Node &n) {
   Values parts;
   for (int64_t i = 0; i < extentOf(n); ++i)
@@ -107,10 +126,10 @@ void addShapeOperators(OperatorTable &table) {
   table.addView({"aten.view", "aten._unsafe_view", "aten.view_as", "aten.reshape", "aten.flatten",
                  "aten.unflatten", "aten.squeeze", "aten.unsqueeze"},
                 [](const Node &n) { return n.g.reshape(n.self(), n.resultShape); });
-  // A change of type is caught where the result is compared with the file's.
-  table.addView(
-      {"aten.alias", "aten.contiguous", "aten.detach", "aten.to", "aten._to", "aten.lift_fresh"},
-      [](const Node &n) { return n.self(); });
+  table.addView({"aten.alias", "aten.contiguous", "aten.detach", "aten.lift_fresh"},
+                [](const Node &n) { return n.self(); });
+  table.addView({"aten.to", "aten._to"}, convert);
+  table.add({"aten.arange"}, arange);
   table.add({"aten.clone"}, [](const Node &n) { return n.self(); });
   table.add({"aten._assert_tensor_metadata"}, [](const Node &) { return Values(); });
 

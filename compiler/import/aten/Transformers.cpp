@@ -83,6 +83,10 @@ Value attention(const Node &n) {
     fail("it has dropout; call model.eval() before exporting");
   Value queries = byHeads(n, "query"), keys = n.g.moveAxis(byHeads(n, "key"), -1, -2),
         values = byHeads(n, "value"), mask;
+  int64_t batch = std::max({shapeOf(queries)[0], shapeOf(keys)[0], shapeOf(values)[0]}),
+          heads = std::max(shapeOf(keys)[1], shapeOf(values)[1]);
+  for (Value *operand : {&queries, &keys, &values})
+    *operand = n.g.expand(*operand, {batch, heads, 1, 1});
   if (n.has("attn_mask")) {
     mask = byHeads(n, "attn_mask");
     mask = n.g.expand(mask, {1, 1, 1, shapeOf(keys).back()});

@@ -23,6 +23,7 @@ enum Opcode : uint8_t {
   BinPersId = 'Q',
   BinPut = 'q',
   BinUnicode = 'X',
+  Build = 'b',
   EmptyDict = '}',
   EmptyList = ']',
   EmptyTuple = ')',
@@ -31,6 +32,7 @@ enum Opcode : uint8_t {
   LongBinPut = 'r',
   Mark = '(',
   NewFalse = 0x89,
+  NewObj = 0x81,
   NewTrue = 0x88,
   None = 'N',
   Proto = 0x80,
@@ -165,6 +167,10 @@ Pickle::Pickle(llvm::StringRef bytes, llvm::function_ref<bool(llvm::StringRef)> 
     case Tuple3:
       push({.parts = pop(opcode - Tuple1 + 1)});
       break;
+    case Build: // No tensor lies in an object's state.
+      pop(1);
+      break;
+    case NewObj:
     case Reduce:
       push({.parts = pop(2)});
       break;

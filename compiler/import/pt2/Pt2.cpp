@@ -179,12 +179,15 @@ private:
     std::vector<std::string> operands = tensorNames(node.at("inputs"));
     bool owns = !operands.empty() && tensors.at(operands[0]).storage == operands[0];
     aten::Values values = op->build(
-        {g, std::move(arguments), results.empty() ? Shape() : metaOf(results[0]).second, owns});
+        {g, std::move(arguments), results.empty() ? TensorMeta() : metaOf(results[0]), owns});
 
     bool aliases = !operands.empty() && (inPlace || (op->isView && !copies));
     for (auto [result, value] : llvm::zip(results, values)) {
       auto [type, shape] = metaOf(result);
-      checkDeclared(value, op->choosesParameters ? dtypeOf(value) : type, shape);
+      // We hold these, and int64 constants, in narrower types.
+      bool isNarrowed = op->choosesParameters ||
+                        (type == DType::I64 && dtypeOf(value) == DType::I32 && g.isKnown(value));
+      checkDeclared(value, isNarrowed ? dtypeOf(value) : type, shape);
       std::string storage = aliases ? tensors.at(operands[0]).storage : result;
       if (inPlace && !op->isView && stored.contains(storage))
         fail("it changes \"{}\" in place, and models with state are not supported",
