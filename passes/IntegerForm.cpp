@@ -35,13 +35,16 @@ std::string whyNotIntegerWeights(ConvOp conv) {
   Value scale = dequantize.getScale();
   if (rankOf(scale) > 0 && sizeOf(scale) != shapeOf(scale).front())
     return "its weights' scales vary along another axis than the output channels";
-  Tensor weights = centredWeights(dequantize);
+  return whyNotInt8(centredWeights(dequantize));
+}
+
+} // namespace
+
+std::string whyNotInt8(const Tensor &weights) {
   if (!weights.all([](double weight) { return facts(DType::I8).holds(weight); }))
     return "its weights, less their zero point, do not fit int8";
   return largestRowMagnitude(weights) * UINT8_MAX > INT32_MAX ? mayOverflow.str() : "";
 }
-
-} // namespace
 
 Tensor centredWeights(DequantizeOp weights) {
   Tensor stored = constantOf(weights.getInput()), zeroPoints = constantOf(weights.getZeroPoint());

@@ -11,4 +11,7 @@ std::string whyNotInteger(mlir::Operation *op);
 /// A conv's dequantized constant weights less their zero points.
 Tensor centredWeights(graph::DequantizeOp weights);
 
+/// Why such weights cannot multiply bytes into 32-bit sums. Empty if they can.
+std::string whyNotInt8(const Tensor &weights);
+
 } // namespace qc

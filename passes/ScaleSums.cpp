@@ -37,8 +37,7 @@ std::optional<SpannedWeights> spannedWeights(Value real) {
   if (spans > 1 && (shape.size() > 2 || length % ConvOp::spanUnit != 0))
     return std::nullopt;
   Tensor codes = centredWeights(dequantize);
-  if (!codes.all([](double code) { return facts(DType::I8).holds(code); }) ||
-      largestRowMagnitude(codes) * UINT8_MAX > INT32_MAX)
+  if (!whyNotInt8(codes).empty())
     return std::nullopt;
 
   Shape perSpan = {shape.front(), spans};

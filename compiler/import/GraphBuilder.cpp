@@ -146,6 +146,10 @@ Value GraphBuilder::dequantize(Value x, const Tensor &scale, const Tensor &zeroP
                               constant(zeroPointsAsWords(zeroPoint)));
 }
 
+Value GraphBuilder::toFloat(Value integers) {
+  return dequantize(integers, Tensor::scalar(DType::F64, 1), Tensor::scalar(DType::I32, 0));
+}
+
 Value GraphBuilder::lookup(Value x, DType type, function_ref<int32_t(int32_t)> function) {
   const DTypeFacts &result = facts(type);
   auto lowest = static_cast<int32_t>(facts(dtypeOf(x)).lowest);

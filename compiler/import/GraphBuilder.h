@@ -48,6 +48,7 @@ public:
   Value quantize(Value x, DType type, const Tensor &scale, const Tensor &zeroPoint,
                  graph::Rounding rounding, int64_t min, int64_t max);
   Value dequantize(Value x, const Tensor &scale, const Tensor &zeroPoint);
+  Value toFloat(Value integers);
   Value lookup(Value x, DType type, llvm::function_ref<int32_t(int32_t)> function);
   Value clamp(Value x, double min, double max);
   Value unary(graph::UnaryKind kind, Value x);

@@ -7,6 +7,19 @@ using namespace qc::graph;
 namespace qc::aten {
 namespace {
 
+/// `values`, one for each position along `axis` of `x`, shaped to broadcast.
+Tensor alongAxis(const Tensor &values, Value x, int64_t axis, llvm::StringRef what) {
+  if (values.size() == 1)
+    return values.reshaped({});
+  Shape shape(rankOf(x), 1);
+  axis = resolveAxis(axis, rankOf(x));
+  shape[axis] = shapeOf(x)[axis];
+  if (values.size() != shape[axis])
+    fail("{} {} for the {} channels on axis {} of {}", values.size(), what, shape[axis], axis,
+         describe(x));
+  return values.reshaped(shape);
+}
+
 /// `first + alpha * second`, or the difference.
 auto scaledSum(BinaryKind kind, llvm::StringRef first, llvm::StringRef second) {
   return [=](const Node &n) {

@@ -51,16 +51,4 @@ std::string Node::text(llvm::StringRef name) const {
   return find<std::string>(name) ? get<std::string>(name) : "";
 }
 
-Tensor alongAxis(const Tensor &values, Value x, int64_t axis, llvm::StringRef what) {
-  if (values.size() == 1)
-    return values.reshaped({});
-  Shape shape(rankOf(x), 1);
-  axis = resolveAxis(axis, rankOf(x));
-  shape[axis] = shapeOf(x)[axis];
-  if (values.size() != shape[axis])
-    fail("{} {} for the {} channels on axis {} of {}", values.size(), what, shape[axis], axis,
-         describe(x));
-  return values.reshaped(shape);
-}
-
 } // namespace qc::aten

@@ -59,7 +59,4 @@ private:
   llvm::StringMap<Argument> arguments;
 };
 
-/// `values`, one for each position along `axis` of `x`, shaped to broadcast.
-Tensor alongAxis(const Tensor &values, mlir::Value x, int64_t axis, llvm::StringRef what);
-
 } // namespace qc::aten

@@ -140,8 +140,7 @@ Value quantizeAtRunTime(const Node &n, const Parameters &parameters, Codes codes
   Value scale = parameters.scale(), inverse = n.g.div(n.g.real(1), scale);
   Value x = n.g.mul(parameters.input(), inverse), zeroPoint = parameters.zeroPoint(codes.type);
   if (adds == Adds::BeforeRounding) {
-    Value offset =
-        n.g.dequantize(zeroPoint, Tensor::scalar(DType::F64, 1), Tensor::scalar(DType::I32, 0));
+    Value offset = n.g.toFloat(zeroPoint);
     return rounded(n, n.g.add(x, offset), codes);
   }
   constexpr int64_t beyondAnyCode = 1 << 20;

@@ -100,7 +100,7 @@ Value convert(const Node &n) {
   if (to == from || (from == DType::I32 && to == DType::I64 && n.g.isKnown(x)))
     return x;
   if (to == DType::F32 && !isFloat(x))
-    return n.g.dequantize(x, Tensor::scalar(DType::F64, 1), Tensor::scalar(DType::I32, 0));
+    return n.g.toFloat(x);
   fail("converting {} to {} is not supported", facts(from).name.data(), facts(to).name.data());
 }
 
