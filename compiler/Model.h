@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dialects/graph/Graph.h"
+#include "dialects/graph/Sizes.h"
 
 #include <string>
 #include <vector>
@@ -19,11 +19,17 @@ struct Quantization {
 struct Port {
   std::string name;
   DType type;
+  /// At the size's bound.
   Shape shape;
   /// Empty for floats, and for integers that the model gives no meaning.
   std::optional<Quantization> quantization;
+  /// The axis whose extent is the size of each run.
+  std::optional<int64_t> sizedAxis = {};
 
   int64_t bytes() const { return elementCount(shape) * facts(type).bytes; }
+  Port atSize(int64_t size) const;
+  /// As in `int64[1, up to 63]`.
+  std::string describe() const;
 };
 
 /// One tensor for each input, or for each output.
@@ -39,7 +45,12 @@ struct Model {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
 
+  /// Empty if every shape is fixed.
+  std::optional<graph::SizeRange> sizeRange;
+
   mlir::func::FuncOp function() const { return graph::modelFunction(*module); }
+  /// The size of the run that has these inputs; 0 if every shape is fixed.
+  int64_t sizeOfRun(const Sample &sample) const;
 };
 
 } // namespace qc

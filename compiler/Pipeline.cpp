@@ -27,24 +27,28 @@ void addPasses(PassManager &manager, Phase phase, const Settings &settings, int6
     return;
   case Phase::Simplify:
     return onFunctions(createFoldConstants(), createSinkLayoutChanges(), createMoveQuantizedData(),
-                       createFoldConstants(), createMergePadding(), createCSEPass());
+                       createFoldConstants(), createMergePadding(), createCSEPass(),
+                       createSwapRotaryHalves());
   case Phase::Fold:
-    return onFunctions(createTabulateFunctions(), createSumInIntegers(), createScaleSums(),
-                       createFormRequantize(), createMergeClamps(), createLinearizeAdds(),
-                       createMergePadding(), createExplainFloats(),
+    return onFunctions(createTabulateFunctions(), createFormNorms(), createSumInIntegers(),
+                       createScaleSums(), createFormRequantize(), createMergeClamps(),
+                       createLinearizeAdds(), createMergePadding(), createExplainFloats(),
                        createFoldConstants({.dequantize = true}));
   case Phase::Fuse:
-    return onFunctions(createFoldDeadChannels(), createFuseLayers());
+    return onFunctions(createFoldDeadChannels(), createPlaceResults(), createFuseLayers());
   case Phase::Schedule:
     return onFunctions(createOrderLayers({.inputsInArena = settings.overwriteInput}),
+                       createOrderEffects(),
                        createStreamLayers({.targetName = target.name,
                                            .goal = settings.goal,
                                            .inputsInArena = settings.overwriteInput,
+                                           .threads = target.threads,
                                            .arenaLimit = arenaLimit}));
   case Phase::BuildKernels:
     manager.addPass(createBuildKernels({.targetName = target.name,
                                         .goal = settings.goal,
-                                        .inputsInArena = settings.overwriteInput}));
+                                        .inputsInArena = settings.overwriteInput,
+                                        .threads = target.threads}));
     onFunctions(createCSEPass());
     return manager.addPass(createMergeKernels());
   case Phase::PlanMemory:

@@ -18,8 +18,14 @@ struct Settings {
   /// The inputs lie in the arena.
   bool overwriteInput = false;
   bool selfTest = false;
+  /// The weights stay out of the archive, and the caller passes them.
+  bool weightsFile = false;
   std::string weightsSection = {};
   std::string arenaSection = {};
+
+  std::string macro(llvm::StringRef suffix) const {
+    return llvm::StringRef(name).upper() + "_" + suffix.str();
+  }
 };
 
 } // namespace qc

@@ -1,5 +1,9 @@
 #include "dialects/Types.h"
 
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/xxhash.h>
+#include <mlir/IR/BuiltinDialect.h>
+#include <mlir/IR/DialectResourceBlobManager.h>
 #include <mlir/IR/TypeUtilities.h>
 
 using namespace mlir;
@@ -30,18 +34,49 @@ DType dtypeOf(Value value) { return toDType(getElementTypeOrSelf(value)).value()
 
 ArrayRef<int64_t> shapeOf(Value value) { return cast<ShapedType>(value.getType()).getShape(); }
 
-DenseElementsAttr toAttribute(MLIRContext *context, const Tensor &tensor) {
-  return DenseElementsAttr::getFromRawBuffer(toTensorType(context, tensor.type(), tensor.shape()),
-                                             {tensor.bytes().data(), tensor.bytes().size()});
+ElementsAttr toAttribute(MLIRContext *context, const Tensor &tensor) {
+  constexpr size_t largestCopy = 64 << 10;
+  RankedTensorType type = toTensorType(context, tensor.type(), tensor.shape());
+  ArrayRef<char> bytes(tensor.bytes().data(), tensor.bytes().size());
+  if (bytes.size() <= largestCopy || tensor.isSplat())
+    return DenseElementsAttr::getFromRawBuffer(type, bytes);
+
+  // Named by their contents, equal resources are equal attributes, as dense ones are.
+  std::string name = "data_" + llvm::utohexstr(llvm::xxh3_64bits(tensor.bytes()));
+  auto *entry =
+      DenseResourceElementsHandle::getManagerInterface(context).getBlobManager().lookup(name);
+  if (entry && entry->getBlob() && entry->getBlob()->getData() == bytes)
+    return DenseResourceElementsAttr::get(type,
+                                          {entry, context->getLoadedDialect<BuiltinDialect>()});
+  return DenseResourceElementsAttr::get(type, name,
+                                        AsmResourceBlob(
+                                            bytes, facts(tensor.type()).bytes,
+                                            [tensor](void *, size_t, size_t) {},
+                                            /*dataIsMutable=*/false));
+}
+
+ArrayRef<char> rawBytes(ElementsAttr attribute) {
+  if (auto resource = dyn_cast<DenseResourceElementsAttr>(attribute))
+    return resource.getData();
+  auto dense = dyn_cast<DenseElementsAttr>(attribute);
+  return dense ? dense.getRawData() : ArrayRef<char>();
+}
+
+bool holdsElements(ElementsAttr attribute) {
+  std::optional<DType> type = toDType(attribute.getElementType());
+  ArrayRef<char> bytes = rawBytes(attribute);
+  return type && (isa<DenseElementsAttr>(attribute) ||
+                  (!attribute.isSplat() &&
+                   std::ssize(bytes) == attribute.getNumElements() * facts(*type).bytes &&
+                   llvm::isAddrAligned(llvm::Align(facts(*type).bytes), bytes.data())));
 }
 
 Tensor toTensor(ElementsAttr attribute) {
-  auto dense = cast<DenseElementsAttr>(attribute);
-  DType type = toDType(dense.getElementType()).value();
-  ArrayRef<int64_t> shape = dense.getType().getShape();
-  if (dense.isSplat())
-    return Tensor::borrow(type, {}, dense.getRawData().data()).broadcast(shape);
-  return Tensor::borrow(type, shape, dense.getRawData().data());
+  DType type = toDType(attribute.getElementType()).value();
+  ArrayRef<int64_t> shape = attribute.getShapedType().getShape();
+  if (attribute.isSplat())
+    return Tensor::borrow(type, {}, rawBytes(attribute).data()).broadcast(shape);
+  return Tensor::borrow(type, shape, rawBytes(attribute).data());
 }
 
 } // namespace qc

@@ -24,7 +24,12 @@ inline bool isFloat(mlir::Value value) { return facts(dtypeOf(value)).isFloat();
 inline bool isByte(mlir::Value value) { return facts(dtypeOf(value)).bytes == 1; }
 inline std::string describe(mlir::Value value) { return describe(dtypeOf(value), shapeOf(value)); }
 
-mlir::DenseElementsAttr toAttribute(mlir::MLIRContext *context, const Tensor &tensor);
+/// A large tensor is not copied: the attribute keeps its memory, which must not change afterwards.
+mlir::ElementsAttr toAttribute(mlir::MLIRContext *context, const Tensor &tensor);
+/// Empty unless the attribute is dense or a resource.
+llvm::ArrayRef<char> rawBytes(mlir::ElementsAttr attribute);
+/// Whether `toTensor` can read it.
+bool holdsElements(mlir::ElementsAttr attribute);
 /// The result reads the attribute's memory, which lives as long as its context.
 Tensor toTensor(mlir::ElementsAttr attribute);
 

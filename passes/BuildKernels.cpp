@@ -1,3 +1,4 @@
+#include "codegen/kernels/Estimate.h"
 #include "codegen/kernels/Kernels.h"
 #include "dialects/graph/Rows.h"
 #include "dialects/graph/Summary.h"
@@ -20,7 +21,8 @@ namespace {
 LogicalResult checkBuildable(Operation *op) {
   if (auto conv = dyn_cast<ConvOp>(op); conv && !isConstant(conv.getWeights()))
     return emitError(op->getLoc(), "the weights must be constant, not computed at run time");
-  if (auto embedding = dyn_cast<EmbeddingOp>(op); embedding && !isConstant(embedding.getTable()))
+  if (auto embedding = dyn_cast<EmbeddingOp>(op);
+      embedding && embedding.getScales() && !isConstant(embedding.getTable()))
     return emitError(op->getLoc(), "the table must be constant, not computed at run time");
   if (auto reduce = dyn_cast<ReduceOp>(op); reduce && !areAdjacent(reduce.getAxes()))
     return emitError(op->getLoc(), "the axes must be adjacent; run sink-layout-changes first");
@@ -35,7 +37,7 @@ LogicalResult checkBuildable(Operation *op) {
 }
 
 std::string buildKernel(codegen::KernelBuilder &b, LayerOp layer) {
-  if (!layer.getAnchor())
+  if (!layer.getAnchor() || (isMovement(layer.getAnchor()) && layer.getAnchor() != layer.getRoot()))
     return codegen::buildMap(b, layer);
   return TypeSwitch<Operation *, std::string>(layer.getAnchor())
       .Case([&](ConvOp op) { return codegen::buildConv(b, layer, op); })
@@ -47,6 +49,10 @@ std::string buildKernel(codegen::KernelBuilder &b, LayerOp layer) {
       .Case([&](ReduceOp op) { return codegen::buildReduce(b, layer, op); })
       .Case([&](SoftmaxOp op) { return codegen::buildSoftmax(b, layer, op); })
       .Case([&](FixedSoftmaxOp op) { return codegen::buildFixedSoftmax(b, layer, op); })
+      .Case([&](UpdateOp op) { return codegen::buildUpdate(b, op); })
+      .Case([&](CheckOp op) { return codegen::buildCheck(b, op); })
+      .Case([&](ExtendOp op) { return codegen::buildExtend(b, op); })
+      .Case([&](SizedOp op) { return codegen::buildSized(b, op); })
       .Default([&](Operation *movement) { return codegen::buildCopy(b, movement); });
 }
 
@@ -76,13 +82,12 @@ void describeRows(kernel::LaunchOp launch, LayerOp layer, ArrayRef<codegen::Bind
 class ModelBuilder {
 public:
   ModelBuilder(const Target &target, func::FuncOp graph, bool inputsInArena)
-      : target(target), builder(graph) {
+      : target(target), builder(graph), sized(graph) {
     SmallVector<Value> tensors;
     if (!inputsInArena)
-      llvm::append_range(tensors, graph.getArguments());
+      llvm::append_range(tensors, inputsOf(graph));
     size_t inputs = tensors.size();
-    llvm::append_range(tensors,
-                       llvm::map_range(graph.front().getTerminator()->getOperands(), skipReshapes));
+    llvm::append_range(tensors, llvm::map_range(outputsOf(graph), storageOf));
     auto types =
         llvm::map_to_vector(tensors, [&](Value tensor) { return pointerType(dtypeOf(tensor)); });
     model = func::FuncOp::create(builder, graph.getLoc(), graph.getName(),
@@ -94,20 +99,29 @@ public:
       if (index >= inputs)
         model.setArgAttr(index, kernel::writtenAttribute, builder.getUnitAttr());
     }
-    for (BlockArgument input : graph.getArguments().drop_front(inputs))
+    for (BlockArgument input : inputsOf(graph).drop_front(inputs))
       pointerTo(Value(input), pointerType(dtypeOf(input)))
           .getDefiningOp<kernel::BufferOp>()
           .setInput(input.getArgNumber());
-    graph.walk([&](EmbeddingOp op) {
-      Value indices = op.getIndices();
-      kernel::CheckIndicesOp::create(builder, op.getLoc(),
-                                     pointerTo(indices, pointerType(dtypeOf(indices))),
-                                     sizeOf(indices), shapeOf(op.getTable()).front());
-    });
+    if (Value size = sizeArgument(graph)) {
+      SizeRange range = rangeOfSize(size).value();
+      pointers[size] = kernel::SizeOp::create(builder, size.getLoc(), pointerType(DType::I32),
+                                              range.least, range.bound);
+    }
+    int64_t offset = 0;
+    for (State state : statesOf(graph)) {
+      Value pointer =
+          kernel::StateOp::create(builder, state.before.getLoc(),
+                                  pointerType(dtypeOf(state.before)), state.initial, offset);
+      pointers[state.before] = pointers[storageOf(state.after->get())] = pointer;
+      offset += llvm::divideCeilSigned(bytesOf(state.before), target.alignment) * target.alignment;
+    }
   }
 
   void add(LayerOp layer) {
-    codegen::KernelBuilder b(target, layer, layerKind(layer) + "_" + std::to_string(layers++));
+    int64_t parallelFrom = codegen::leastSizeForThreads(target, layer, sized);
+    codegen::KernelBuilder b(target, layer, layerKind(layer) + "_" + std::to_string(layers++),
+                             sized, parallelFrom > 0 ? target.threads : 1);
     std::string method = buildKernel(b, layer);
     OpBuilder(model).insert(b.function());
 
@@ -125,6 +139,13 @@ public:
     auto launch =
         kernel::LaunchOp::create(builder, layer.getLoc(), b.function().getName(), operands,
                                  b.work(), bytesOf(layer), layerSummary(layer), method);
+    if (parallelFrom > 0 && b.work() > 1)
+      launch.setParallelFrom(parallelFrom);
+    launch.setPacks(isPacked(layer));
+    // An update in place keeps the rest of what it writes to.
+    if (auto buffer = operands[0].getDefiningOp<kernel::BufferOp>();
+        buffer && storageOf(layer) != layer)
+      buffer.setKept(true);
     if (layer.getStreamed()) {
       launch->moveBefore(stream.getBody(), stream.getBody()->end());
       describeRows(launch, layer, b.bindings());
@@ -147,7 +168,7 @@ private:
   }
 
   Value pointerTo(Value tensor, Type type) {
-    tensor = skipReshapes(tensor);
+    tensor = storageOf(tensor);
     Value &pointer = pointers[tensor];
     if (pointer)
       return pointer;
@@ -158,6 +179,10 @@ private:
     return pointer;
   }
 
+  Value pointerTo(codegen::Status, Type type) {
+    return kernel::StatusOp::create(builder, builder.getUnknownLoc(), type);
+  }
+
   Value pointerTo(codegen::RowTable table, Type type) {
     return kernel::RowTableOp::create(builder, builder.getUnknownLoc(), type,
                                       pointers.at(table.tensor));
@@ -165,6 +190,7 @@ private:
 
   const Target &target;
   OpBuilder builder;
+  SizedStrides sized;
   func::FuncOp model;
   DenseMap<Value, Value> pointers;
   kernel::StreamOp stream;
@@ -184,6 +210,7 @@ struct BuildKernels : impl::BuildKernelsBase<BuildKernels> {
         return op.emitError("this op is in no layer; run fuse-layers first");
     if (graph.walk([](Operation *op) { return WalkResult(checkBuildable(op)); }).wasInterrupted())
       return failure();
+    target->threads = threads;
     ModelBuilder model(*target, graph, inputsInArena);
     for (auto layer : graph.getOps<LayerOp>())
       model.add(layer);

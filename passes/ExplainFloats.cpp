@@ -58,7 +58,7 @@ struct ExplainFloats : impl::ExplainFloatsBase<ExplainFloats> {
       Value result = op.getResult(0);
       if (!isFloat(result) || isa<ConstantOp, DequantizeOp>(op))
         continue;
-      if (isMovement(&op)) {
+      if (isMovement(&op) || isa<SizedOp, UpdateOp>(op)) {
         for (Value operand : op.getOperands())
           if (causes.contains(operand))
             causes.try_emplace(result, causes.lookup(operand));

@@ -16,8 +16,9 @@ struct FoldConstants : impl::FoldConstantsBase<FoldConstants> {
   using Base::Base;
 
   void runOnOperation() override {
+    eraseDeadOps(getOperation());
     for (Operation &op : getOperation().front().without_terminator()) {
-      if (op.getNumOperands() == 0 || op.use_empty() ||
+      if (op.getNumOperands() == 0 || op.use_empty() || isa<CheckOp>(op) ||
           !llvm::all_of(op.getOperands(), isConstant) || (isa<DequantizeOp>(op) && !dequantize))
         continue;
       OpBuilder builder(&op);

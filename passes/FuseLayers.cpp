@@ -29,6 +29,9 @@ public:
     if (!isElementwise(root))
       return;
     absorbWideProducers();
+    for (Value input : inputs())
+      if (!anchor && isMovement(input.getDefiningOp()))
+        absorb(input.getDefiningOp());
     // Cross a narrow tensor only together with the accumulators behind it.
     while (!anchor && members.size() < mostOpsInLayer) {
       Operation *producer = latestNarrowProducer();
@@ -90,7 +93,8 @@ private:
   /// Kernels merge their loops over several axes, so they cannot follow every broadcast.
   bool canIndex(Operation *candidate, Value operand) const {
     int64_t size = sizeOf(operand);
-    if (isa<PoolOp>(candidate) || size == 1 || size == sizeOf(root->getResult(0)))
+    if (isa<PoolOp>(candidate) || isMovement(candidate) || size == 1 ||
+        size == sizeOf(root->getResult(0)))
       return true;
     ArrayRef<int64_t> shape = shapeOf(operand);
     return !isa<ReduceOp>(candidate) &&
@@ -98,7 +102,7 @@ private:
   }
 
   bool absorb(Operation *op) {
-    if (!isPrivate(op) || isMovement(op))
+    if (!isPrivate(op) || !takesEpilogue(op))
       return false;
     if (!isCheapWidening(op) && shapeOf(op->getResult(0)) != shapeOf(root->getResult(0)))
       return false;
@@ -125,7 +129,7 @@ private:
       continue;
     leavesAccumulators = 0;
     for (Operation *op : wideProducers())
-      if (!isElementwise(op) && !isMovement(op) && op != anchor && !absorb(op))
+      if (!isElementwise(op) && !isMovement(op) && takesEpilogue(op) && op != anchor && !absorb(op))
         ++leavesAccumulators;
   }
 
@@ -133,7 +137,7 @@ private:
     Operation *latest = nullptr;
     for (Value input : inputs()) {
       Operation *op = input.getDefiningOp();
-      if (facts(dtypeOf(input)).bytes < 4 && isPrivate(op) && !isMovement(op) &&
+      if (facts(dtypeOf(input)).bytes < 4 && isPrivate(op) && takesEpilogue(op) &&
           shapeOf(input) == shapeOf(root->getResult(0)) && (!latest || latest->isBeforeInBlock(op)))
         latest = op;
     }
@@ -157,25 +161,10 @@ void repeatCheapWidenings(Block &body) {
   }
 }
 
-/// A result that is an input, a constant or another result needs a copy into its own buffer.
-void copySharedResults(Block &body) {
-  Operation *terminator = body.getTerminator();
-  OpBuilder builder(terminator);
-  DenseSet<Value> written;
-  for (OpOperand &result : terminator->getOpOperands()) {
-    Value value = result.get(), storage = skipReshapes(value);
-    if (!isa<BlockArgument>(storage) && !isConstant(storage) && written.insert(storage).second)
-      continue;
-    result.set(SliceOp::create(builder, value.getLoc(), value.getType(), value,
-                               Shape(rankOf(value), 0), Shape(rankOf(value), 1)));
-  }
-}
-
 struct FuseLayers : impl::FuseLayersBase<FuseLayers> {
   void runOnOperation() override {
     Block &body = getOperation().front();
     eraseDeadOps(getOperation());
-    copySharedResults(body);
     repeatCheapWidenings(body);
     for (Operation *op = body.getTerminator()->getPrevNode(); op; op = op->getPrevNode())
       if (!isa<ConstantOp, ReshapeOp, LayerOp>(op))

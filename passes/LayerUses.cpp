@@ -13,8 +13,9 @@ LayerUses::LayerUses(func::FuncOp function, bool inputsInArena) {
   llvm::append_range(layers, function.getOps<LayerOp>());
   for (LayerOp layer : layers)
     add(layer, bytesOf(layer), std::ssize(buffers));
-  for (Value input : function.getArguments())
-    add(input, inputsInArena ? bytesOf(input) : 0, -1);
+  size_t inputs = inputsInArena ? inputsOf(function).size() : 0;
+  for (BlockArgument argument : function.getArguments())
+    add(argument, argument.getArgNumber() < inputs ? bytesOf(argument) : 0, -1);
   for (Value output : function.front().getTerminator()->getOperands()) {
     buffers[bufferOf(output)].bytes = 0;
     buffers[bufferOf(output)].isOutput = true;

@@ -27,6 +27,13 @@ def MoveQuantizedData : GraphPass<"move-quantized-data"> {
   }];
 }
 
+def SwapRotaryHalves : GraphPass<"swap-rotary-halves"> {
+  let summary = "Turn the slices and the concat of a rotary embedding into one reversed slice";
+  let description = [{
+    The whole embedding then fuses into one layer.
+  }];
+}
+
 def MergePadding : GraphPass<"merge-padding"> {
   let summary = "Make a pad with real zeros part of the conv that reads it";
 }
@@ -46,6 +53,10 @@ def TabulateFunctions : GraphPass<"tabulate-functions"> {
     The interpreter fills the table, so no result changes. A table that only clamps becomes a
     `clamp`, and the identity disappears.
   }];
+}
+
+def FormNorms : GraphPass<"form-norms"> {
+  let summary = "Replace an RMS norm that is spelled out by `normalize`";
 }
 
 def SumInIntegers : GraphPass<"sum-in-integers"> {
@@ -100,11 +111,18 @@ def ExplainFloats : GraphPass<"explain-floats"> {
 
 //===--- Schedule and build ---===//
 
+def PlaceResults : GraphPass<"place-results"> {
+  let summary = "Decide which updates run in place, and copy results that need memory of their own";
+  let description = [{
+    Afterwards each output is written by an op of its own, which no check depends on. Each state is
+    updated in place, or else overwritten by a copy.
+  }];
+}
+
 def FuseLayers : GraphPass<"fuse-layers"> {
   let summary = "Group ops into layers, each of which becomes one kernel";
   let description = [{
-    Afterwards the function holds only layers, constants and reshapes, and each of its results is
-    written by a layer of its own.
+    Afterwards the function holds only layers, constants and reshapes.
   }];
 }
 
@@ -112,6 +130,8 @@ def TargetOption : Option<"targetName", "target", "std::string", "\"c\"", "The t
 def GoalOption : Option<"goal", "optimize", "std::string", "\"speed\"", "speed, size or ram">;
 def InputsOption : Option<"inputsInArena", "inputs-in-arena", "bool", "false",
                           "The model's inputs lie in the arena, and may be overwritten">;
+
+def ThreadsOption : Option<"threads", "threads", "int64_t", "1", "The shares of a large layer">;
 
 def OrderLayers : GraphPass<"order-layers"> {
   let summary = "Run branches in the order that keeps the fewest bytes live";
@@ -121,24 +141,32 @@ def OrderLayers : GraphPass<"order-layers"> {
   let options = [InputsOption];
 }
 
+def OrderEffects : GraphPass<"order-effects"> {
+  let summary = "Run checks first, and the copies that overwrite state last";
+  let description = [{
+    So a run that returns an error has written to nothing but the arena.
+  }];
+}
+
 def StreamLayers : GraphPass<"stream-layers"> {
   let summary = "Choose the layers that run a row at a time";
   let description = [{
     In a stream, only a few rows of each inner tensor exist at once, and the output may overwrite the
     input. With a limit, the choice is the fastest that fits by estimate, or else the smallest.
-    Without, it is the smallest that costs no more time than the target and the goal allow.
+    Without, it is the smallest that costs no more time than the target and the goal allow. A model with
+    threads or a dynamic size has no streams.
   }];
-  let options = [TargetOption, GoalOption, InputsOption,
+  let options = [TargetOption, GoalOption, InputsOption, ThreadsOption,
                  Option<"arenaLimit", "arena-limit", "int64_t", "-1", "In bytes; negative for none">];
 }
 
 def BuildKernels : Pass<"build-kernels", "::mlir::ModuleOp"> {
   let summary = "Turn each layer into a kernel for a target, and pack its weights";
   let description = [{
-    Needs `fuse-layers`. The model function then takes pointers to its inputs and outputs, and
+    Needs `place-results` and `fuse-layers`. The model function then takes pointers to its inputs and outputs, and
     holds one launch for each layer, in order.
   }];
-  let options = [TargetOption, GoalOption, InputsOption];
+  let options = [TargetOption, GoalOption, InputsOption, ThreadsOption];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
                            "::mlir::scf::SCFDialect", "::qc::kernel::KernelDialect"];
 }

@@ -17,12 +17,6 @@ mlir::LogicalResult rewrite(mlir::func::FuncOp function,
                                      mlir::GreedyRewriteConfig().setUseTopDownTraversal());
 }
 
-inline void eraseDeadOps(mlir::func::FuncOp function) {
-  for (mlir::Operation &op : llvm::make_early_inc_range(llvm::reverse(function.front())))
-    if (mlir::isOpTriviallyDead(&op))
-      op.erase();
-}
-
 /// A copy of `op` with other operands and another result type.
 inline mlir::Value recreate(mlir::OpBuilder &builder, mlir::Operation *op,
                             mlir::ValueRange operands, mlir::Type type) {

@@ -33,8 +33,9 @@ public:
   Scheduler(func::FuncOp function, const Target &target, bool inputsInArena)
       : uses(function, inputsInArena) {
     constexpr int64_t longestStream = 40;
+    bool mayStream = target.threads == 1 && !sizeArgument(function);
     for (LayerOp layer : uses.layers) {
-      rows.push_back(rowsOf(layer).value_or(LayerRows{0}));
+      rows.push_back((mayStream ? rowsOf(layer) : std::nullopt).value_or(LayerRows{0}));
       codegen::Estimate estimate =
           rows.back().items ? codegen::estimateKernel(target, layer, true) : codegen::Estimate();
       streamedCycles.push_back(estimate.cycles);
@@ -127,6 +128,7 @@ struct StreamLayers : impl::StreamLayersBase<StreamLayers> {
       getOperation().emitError("stream-layers needs a known target and fused layers");
       return signalPassFailure();
     }
+    target->threads = threads;
     Scheduler scheduler(getOperation(), *target, inputsInArena);
     Plan plan = scheduler.fastest(arenaLimit < 0 ? INT64_MAX : arenaLimit.getValue());
     if (plan.segments.empty())

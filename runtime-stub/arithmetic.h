@@ -24,6 +24,7 @@ QC_INLINE qc_i32 qc_shift_left(qc_i32 x, qc_i32 bits) { return (qc_i32)((qc_u32)
 QC_INLINE qc_i32 qc_shift_right(qc_i32 x, qc_i32 bits) { return x >> bits; }
 #endif
 
+QC_INLINE qc_i32 qc_div_i32(qc_i32 a, qc_i32 b) { return a / b; }
 QC_INLINE qc_i32 qc_and(qc_i32 a, qc_i32 b) { return a & b; }
 QC_INLINE qc_i32 qc_shift_right_unsigned(qc_i32 x, qc_i32 bits) {
   return (qc_i32)((qc_u32)x >> bits);
@@ -35,6 +36,8 @@ QC_INLINE qc_f32 qc_mul_f32(qc_f32 a, qc_f32 b) { return qc_opaque(a * b); }
 /* Compilers turn a division by a power of two into a product. */
 QC_INLINE qc_f32 qc_div_f32(qc_f32 a, qc_f32 b) { return qc_opaque(a / b); }
 
+QC_INLINE qc_f32 qc_multiply_add(qc_f32 sum, qc_f32 a, qc_f32 b) { return sum + a * b; }
+
 typedef union {
   qc_i32 bits;
   qc_f32 value;
@@ -45,6 +48,39 @@ QC_INLINE qc_f32 qc_from_bits(qc_i32 x) { return (qc_float_bits){.bits = x}.valu
 
 QC_INLINE qc_f32 qc_copy_sign(qc_f32 magnitude, qc_f32 sign) {
   return qc_from_bits((qc_bits_of(magnitude) & INT32_MAX) | (qc_bits_of(sign) & INT32_MIN));
+}
+
+/* A comparison gives 1 on numbers, and -1 on vectors. */
+#define QC_DEFINE_COMPARISON(name, symbol)                                                         \
+  QC_INLINE qc_i32 qc_##name##_i32(qc_i32 a, qc_i32 b) { return -((a symbol b) & 1); }             \
+  QC_INLINE qc_i32 qc_##name##_f32(qc_f32 a, qc_f32 b) { return -((a symbol b) & 1); }
+QC_DEFINE_COMPARISON(less, <)
+QC_DEFINE_COMPARISON(at_most, <=)
+QC_DEFINE_COMPARISON(equal, ==)
+
+QC_INLINE qc_i32 qc_blend_i32(qc_i32 mask, qc_i32 yes, qc_i32 no) {
+  return (mask & yes) | (~mask & no);
+}
+QC_INLINE qc_f32 qc_blend_f32(qc_i32 mask, qc_f32 yes, qc_f32 no) {
+  return qc_from_bits(qc_blend_i32(mask, qc_bits_of(yes), qc_bits_of(no)));
+}
+
+#define QC_DEFINE_CHECK(suffix, type)                                                              \
+  QC_INLINE void qc_check_##suffix(const type *from, int32_t *to, int32_t *status, int32_t count,  \
+                                   int32_t min, int32_t max) {                                     \
+    int32_t outside = 0;                                                                           \
+    for (int32_t i = 0; i < count; ++i) {                                                          \
+      outside |= (from[i] < min) | (from[i] > max);                                                \
+      to[i] = (int32_t)from[i];                                                                    \
+    }                                                                                              \
+    *status |= outside;                                                                            \
+  }
+QC_DEFINE_CHECK(i32, int32_t)
+QC_DEFINE_CHECK(i64, int64_t)
+
+QC_INLINE void qc_extend(int64_t *to, const int32_t *from, int32_t count) {
+  for (int32_t i = 0; i < count; ++i)
+    to[i] = from[i];
 }
 
 QC_INLINE qc_i32 qc_broadcast_i8(const int8_t *from) { return qc_splat_i32(*from); }
@@ -83,4 +119,5 @@ QC_DEFINE_FILL(u8, uint8_t)
 QC_DEFINE_FILL(i16, int16_t)
 QC_DEFINE_FILL(u16, uint16_t)
 QC_DEFINE_FILL(i32, int32_t)
+QC_DEFINE_FILL(i64, int64_t)
 QC_DEFINE_FILL(f32, float)

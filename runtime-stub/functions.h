@@ -72,3 +72,39 @@ QC_INLINE qc_f32 qc_sqrt(qc_f32 x) {
   const qc_i32 nan_if_negative = qc_bits_of(qc_min_f32(x, qc_splat_f32(0.0f))) >> 31;
   return qc_from_bits(qc_bits_of(x * inverse) | nan_if_negative);
 }
+
+/* sin(x - turns * pi / 2), where that angle is within pi / 2 of zero. Pi comes in parts whose
+ * products with up to 2^18 quarter turns are exact. */
+QC_INLINE qc_f32 qc_reduced_sin(qc_f32 x, qc_i32 quarter_turns) {
+  const qc_f32 k = qc_to_float(quarter_turns);
+  x = x - k * 0x1.9p0f - k * 0x1.1p-7f;
+  x = x + k * 0x1.28p-18f + k * 0x1.78p-25f;
+  x = qc_clamp_f32(x - k * 0x1.0b4612p-34f, -2.0f, 2.0f);
+  const qc_f32 square = x * x;
+  qc_f32 series = square * (1.0f / 6227020800.0f) - 1.0f / 39916800;
+  series = series * square + 1.0f / 362880;
+  series = series * square - 1.0f / 5040;
+  series = series * square + 1.0f / 120;
+  series = series * square - 1.0f / 6;
+  return series * square * x + x;
+}
+
+QC_INLINE qc_i32 qc_half_turns(qc_f32 x, float offset) {
+  const qc_f32 turns = qc_mul_f32(x, qc_splat_f32(0.318309886f)) + offset;
+  return qc_round(qc_min_f32(qc_max_f32(turns, qc_splat_f32(-0x1p24f)), qc_splat_f32(0x1p24f)));
+}
+
+QC_INLINE qc_f32 qc_negated_if_odd(qc_f32 x, qc_i32 n) {
+  return qc_from_bits(qc_bits_of(x) ^ qc_shift_left(n, qc_splat_i32(31)));
+}
+
+/* Adding x - x gives NaN for an infinity. */
+QC_INLINE qc_f32 qc_sin(qc_f32 x) {
+  const qc_i32 n = qc_half_turns(x, 0.0f);
+  return qc_negated_if_odd(qc_reduced_sin(x, n + n), n) + (x - x);
+}
+
+QC_INLINE qc_f32 qc_cos(qc_f32 x) {
+  const qc_i32 n = qc_half_turns(x, 0.5f);
+  return qc_negated_if_odd(qc_reduced_sin(x, n + n - 1), n) + (x - x);
+}

@@ -109,11 +109,12 @@ Tensor Tensor::fromBytes(DType type, llvm::ArrayRef<int64_t> shape, llvm::String
   return result;
 }
 
-Tensor Tensor::borrow(DType type, llvm::ArrayRef<int64_t> shape, const char *data) {
+Tensor Tensor::borrow(DType type, llvm::ArrayRef<int64_t> shape, const char *data,
+                      const std::shared_ptr<const void> &owner) {
   Tensor result;
   result.elementType = type;
   result.extents.assign(shape.begin(), shape.end());
-  result.storage.reset(const_cast<char *>(data), [](char *) {});
+  result.storage = {owner, const_cast<char *>(data)};
   return result;
 }
 
@@ -153,6 +154,21 @@ bool Tensor::all(llvm::function_ref<bool(double)> predicate) const {
 bool Tensor::isSplat() const {
   return bytes().drop_front(facts(elementType).bytes) ==
          bytes().drop_back(facts(elementType).bytes);
+}
+
+std::pair<double, double> Tensor::range() const {
+  return visitElements(elementType, storage.get(), [&]<typename T>(T *elements) {
+    T least = *elements, greatest = *elements;
+    for (T element : llvm::ArrayRef(elements, size())) {
+      least = std::min(least, element);
+      greatest = std::max(greatest, element);
+    }
+    return std::pair<double, double>(least, greatest);
+  });
+}
+
+Tensor Tensor::viewed(DType type, llvm::ArrayRef<int64_t> shape, int64_t byteOffset) const {
+  return borrow(type, shape, storage.get() + byteOffset, storage);
 }
 
 Tensor Tensor::reshaped(llvm::ArrayRef<int64_t> shape) const {

@@ -57,8 +57,9 @@ public:
   Tensor(DType type, llvm::ArrayRef<int64_t> shape);
 
   static Tensor fromBytes(DType type, llvm::ArrayRef<int64_t> shape, llvm::StringRef bytes);
-  /// Reads `data` in place; it must be aligned and outlive the tensor.
-  static Tensor borrow(DType type, llvm::ArrayRef<int64_t> shape, const char *data);
+  /// Reads `data` in place. It must be aligned, and outlive the tensor unless `owner` keeps it.
+  static Tensor borrow(DType type, llvm::ArrayRef<int64_t> shape, const char *data,
+                       const std::shared_ptr<const void> &owner = nullptr);
   static Tensor generate(DType type, llvm::ArrayRef<int64_t> shape,
                          llvm::function_ref<double(int64_t)> element);
   static Tensor scalar(DType type, double value);
@@ -76,7 +77,11 @@ public:
 
   bool all(llvm::function_ref<bool(double)> predicate) const;
   bool isSplat() const;
+  /// The least and the greatest element of a tensor of integers.
+  std::pair<double, double> range() const;
 
+  /// The same memory from `byteOffset` on, as other elements.
+  Tensor viewed(DType type, llvm::ArrayRef<int64_t> shape, int64_t byteOffset = 0) const;
   Tensor reshaped(llvm::ArrayRef<int64_t> shape) const;
   Tensor transposed(llvm::ArrayRef<int64_t> permutation) const;
   Tensor broadcast(llvm::ArrayRef<int64_t> shape) const;

@@ -9,7 +9,8 @@
 
 namespace qc {
 
-ZipReader::ZipReader(const Path &path) : archive(unzOpen64(path.c_str()), unzClose) {
+ZipReader::ZipReader(const Path &path)
+    : file(readFile(path)), archive(unzOpen64(path.c_str()), unzClose) {
   if (!archive)
     fail("the zip archive is cut short or damaged; copy or download it again");
   int status = unzGoToFirstFile(archive.get());
@@ -24,13 +25,33 @@ ZipReader::ZipReader(const Path &path) : archive(unzOpen64(path.c_str()), unzClo
     fail("the zip archive's list of entries is damaged; copy or download it again");
 }
 
-std::string ZipReader::read(const std::string &name) const {
+bool ZipReader::open(const std::string &name) const {
   if (!contains(name))
     fail("the archive has no entry {}", name);
+  return unzSetOffset64(archive.get(), positions.at(name)) == UNZ_OK &&
+         unzOpenCurrentFile(archive.get()) == UNZ_OK;
+}
+
+Tensor ZipReader::map(const std::string &name) const {
+  unz_file_info64 entry{};
+  if (open(name) && unzGetCurrentFileInfo64(archive.get(), &entry, nullptr, 0, nullptr, 0, nullptr,
+                                            0) == UNZ_OK) {
+    llvm::StringRef bytes = file->getBuffer().substr(unzGetCurrentFileZStreamPos64(archive.get()),
+                                                     entry.uncompressed_size);
+    if (entry.compression_method == 0 &&
+        llvm::isAddrAligned(llvm::Align(sizeof(double)), bytes.data()) &&
+        bytes.size() == entry.uncompressed_size &&
+        crc32_z(0, bytes.bytes_begin(), bytes.size()) == entry.crc)
+      return Tensor::borrow(DType::U8, {std::ssize(bytes)}, bytes.data(), file);
+  }
+  std::string contents = read(name);
+  return Tensor::fromBytes(DType::U8, {std::ssize(contents)}, contents);
+}
+
+std::string ZipReader::read(const std::string &name) const {
   std::string contents;
   int count = -1;
-  if (unzSetOffset64(archive.get(), positions.at(name)) == UNZ_OK &&
-      unzOpenCurrentFile(archive.get()) == UNZ_OK) {
+  if (open(name)) {
     std::array<char, 1 << 16> chunk;
     while ((count = unzReadCurrentFile(archive.get(), chunk.data(), chunk.size())) > 0)
       contents.append(chunk.data(), count);

@@ -6,53 +6,61 @@
 #include "support/Error.h"
 #include "support/Text.h"
 
+#include <llvm/ADT/StringSet.h>
+
 using namespace mlir;
 
 namespace qc::c {
 namespace {
+
+using Kind = Parameter::Kind;
 
 class ModelPrinter {
 public:
   ModelPrinter(ModuleOp module, StringRef name, const Target &target)
       : model(graph::modelFunction(module)), symbols(module), name(name), target(target) {}
 
-  PrintedModel print() {
-    declareParameters();
+  PrintedModel print(bool takesWeights) {
+    declareParameters(takesWeights);
     for (Operation &op : model.front()) {
-      if (auto check = dyn_cast<kernel::CheckIndicesOp>(op))
-        printCheck(check);
+      if (auto size = dyn_cast<kernel::SizeOp>(op))
+        returnIf(
+            fmt::format("{0} < {1} || {0} > {2}", use("size"), size.getLeast(), size.getBound()),
+            "SIZE");
       if (auto launch = dyn_cast<kernel::LaunchOp>(op))
         printWhole(launch);
       if (auto stream = dyn_cast<kernel::StreamOp>(op))
         printStream(stream);
     }
+    printRun();
+    if (printed.stateBytes > 0)
+      printReset();
     // A kernel may load a whole vector at the last weight.
     printed.weights.append(4 * target.lanes, '\0');
-
-    printed.code +=
-        "\n" +
-        wrapped(fmt::format("int {}_run({}) {{", name, fmt::join(printed.parameters, ", ")), 0);
-    for (const std::string &parameter : unused)
-      printed.code += fmt::format("  (void){};\n", parameter);
-    printed.code += body + "\n  return 0;\n}\n";
     return std::move(printed);
   }
 
 private:
-  void declare(const std::string &declared, const std::string &variable) {
-    printed.parameters.push_back(declared);
-    unused.push_back(variable);
-  }
-
   std::string use(const std::string &variable) {
-    llvm::erase(unused, variable);
+    used.insert(variable);
     return variable;
   }
 
-  void declareParameters() {
-    declare("void *arena", "arena");
+  void declareParameters(bool takesWeights) {
+    Parameters &all = printed.parameters;
+    all.push_back({Kind::Arena, "arena", "void *arena"});
     if (model->hasAttr(kernel::slowArenaBytesAttribute))
-      declare("void *slow_arena", "slow_arena");
+      all.push_back({Kind::Arena, "slow_arena", "void *slow_arena"});
+    for (auto state : model.getOps<kernel::StateOp>())
+      printed.stateBytes = state.getOffset() + state.getInitial().getNumElements() *
+                                                   facts(kernel::pointeeOf(state)).bytes;
+    if (printed.stateBytes > 0)
+      all.push_back({Kind::State, "state", "void *state"});
+    if (takesWeights)
+      all.push_back({Kind::Weights, "weights", "const void *weights"});
+    if (!model.getOps<kernel::SizeOp>().empty())
+      all.push_back({Kind::Size, "size", "int32_t size"});
+
     auto isOutput = [&](BlockArgument argument) {
       return model.getArgAttr(argument.getArgNumber(), kernel::writtenAttribute) != nullptr;
     };
@@ -63,8 +71,50 @@ private:
       std::string &variable = variables[argument] = output ? "output" : "input";
       if ((output ? outputs : inputs) > 1)
         variable += std::to_string(argument.getArgNumber() - (output ? inputs : 0));
-      declare(declaration(argument.getType(), variable, output), variable);
+      all.push_back({output ? Kind::Output : Kind::Input, variable,
+                     declaration(argument.getType(), variable, output)});
     }
+  }
+
+  /// Makes what has been printed into `body` a function.
+  void finishFunction(const std::string &head, ArrayRef<Parameter> parameters) {
+    printed.code += "\n" + wrapped(fmt::format("{}({}) {{", head, declarations(parameters)), 0);
+    for (const Parameter &parameter : parameters)
+      if (!used.contains(parameter.name))
+        printed.code += fmt::format("  (void){};\n", parameter.name);
+    printed.code += std::exchange(body, {}) + "}\n";
+    used.clear();
+  }
+
+  void printRun() {
+    body = (printed.checksIndices ? "  int32_t status = 0;\n" : "") + body + "\n  return 0;\n";
+    if (target.threads == 1)
+      return finishFunction(fmt::format("int {}_run", name), printed.parameters);
+    Parameters all = printed.parameters;
+    all.insert(all.begin(),
+               {{Kind::Arena, "parallel_for", fmt::format("{}_parallel_for *parallel_for", name)},
+                {Kind::Arena, "context", "void *context"}});
+    finishFunction(fmt::format("int {}_run_parallel", name), all);
+    line(1,
+         fmt::format("return {}_run_parallel(NULL, NULL, {});", name, names(printed.parameters)));
+    for (const Parameter &parameter : printed.parameters)
+      use(parameter.name);
+    finishFunction(fmt::format("int {}_run", name), printed.parameters);
+  }
+
+  void printReset() {
+    for (auto state : model.getOps<kernel::StateOp>()) {
+      ElementsAttr initial = state.getInitial();
+      DType type = kernel::pointeeOf(state);
+      line(1,
+           initial.isSplat()
+               ? fmt::format("qc_fill_{}({}, {}, {});", suffix(type), pointerTo(state),
+                             initial.getNumElements(),
+                             literal(type, Tensor::borrow(type, {}, rawBytes(initial).data())[0]))
+               : fmt::format("qc_copy({}, {}, {});", pointerTo(state), pointerTo(initial),
+                             initial.getNumElements()));
+    }
+    finishFunction(fmt::format("void {}_reset", name), resetParameters(printed.parameters));
   }
 
   std::string pointerTo(ElementsAttr data) {
@@ -74,6 +124,7 @@ private:
       printed.weights += tensor.bytes();
       printed.weights.resize(llvm::alignTo(printed.weights.size(), target.alignment));
     }
+    use("weights");
     return fmt::format("WEIGHTS({}, {})", facts(tensor.type()).cName.data(), place->second);
   }
 
@@ -99,34 +150,77 @@ private:
       return fmt::format("AT({}, {}, {})", facts(kernel::pointeeOf(pointer)).cName.data(),
                          use(buffer.getSlow() ? "slow_arena" : "arena"),
                          buffer.getOffset().value());
+    if (auto state = pointer.getDefiningOp<kernel::StateOp>())
+      return fmt::format("AT({}, {}, {})", facts(kernel::pointeeOf(pointer)).cName.data(),
+                         use("state"), state.getOffset());
+    if (Operation *local = pointer.getDefiningOp())
+      return isa<kernel::SizeOp>(local) ? "&size" : "&status";
     return use(variables.at(pointer));
   }
 
   void line(int depth, const std::string &statement) { body += wrapped(statement, depth); }
 
-  void printCall(kernel::LaunchOp launch, const std::string &range, int depth) {
-    std::string function = fmt::format("{}_{}", name, launch.getKernel());
-    if (printedKernels.insert(launch.getKernelAttr()).second)
-      printed.code += fmt::format("\n/* {}; {} */\n", launch.getSummary(), launch.getMethod()) +
-                      printKernel(symbols.lookup<func::FuncOp>(launch.getKernel()), function);
-    auto arguments = llvm::map_to_vector(launch.getPointers(),
-                                         [&](Value pointer) { return pointerTo(pointer); });
-    body += fmt::format("{:{}}/* {} */\n", "", 2 * depth, toCommentText(graph::nodeName(launch)));
-    line(depth, fmt::format("{}({}, {});", function, fmt::join(arguments, ", "), range));
+  void returnIf(const std::string &condition, StringRef error) {
+    line(1, fmt::format("if ({})", condition));
+    line(2, fmt::format("return {}_ERROR_{};", name.upper(), error));
   }
 
-  void printCheck(kernel::CheckIndicesOp check) {
-    line(1, fmt::format("for (ptrdiff_t i = 0; i < {}; ++i)", check.getCount()));
-    line(2, fmt::format("if ({0}[i] < 0 || {0}[i] >= {1})", pointerTo(check.getIndices()),
-                        check.getLimit()));
-    line(3, "return 1;");
+  /// Prints the kernel if this is its first launch, and gives its name.
+  std::string kernelOf(kernel::LaunchOp launch) {
+    std::string function = fmt::format("{}_{}", name, launch.getKernel());
+    if (printedFunctions.insert(function).second)
+      printed.code += fmt::format("\n/* {}; {} */\n", launch.getSummary(), launch.getMethod()) +
+                      printKernel(symbols.lookup<func::FuncOp>(launch.getKernel()), function);
+    return function;
+  }
+
+  /// Likewise, for a function that runs one share of the kernel.
+  std::string taskOf(kernel::LaunchOp launch) {
+    std::string function = kernelOf(launch), task = function + "_task";
+    if (!printedFunctions.insert(task).second)
+      return task;
+    Words arguments;
+    for (auto [index, pointer] : llvm::enumerate(launch.getPointers()))
+      arguments.push_back(
+          fmt::format("({} *)at[{}]", facts(kernel::pointeeOf(pointer)).cName.data(), index));
+    printed.code +=
+        fmt::format("\nstatic void {}(void *data, int share) {{\n  void *const *at = (void *const "
+                    "*)data;\n",
+                    task) +
+        wrapped(fmt::format("{}({}, share, share + 1);", function, fmt::join(arguments, ", ")), 1) +
+        "}\n";
+    return task;
+  }
+
+  void printCall(kernel::LaunchOp launch, const std::string &range, int depth) {
+    std::string function = kernelOf(launch);
+    auto pointers = llvm::map_to_vector(launch.getPointers(),
+                                        [&](Value pointer) { return pointerTo(pointer); });
+    body += fmt::format("{:{}}/* {} */\n", "", 2 * depth, toCommentText(graph::nodeName(launch)));
+    if (int64_t least = launch.getParallelFrom(); least > 0)
+      line(depth, fmt::format(
+                      "SHARE({}, {}, {}, {}, {});",
+                      least > 1 ? fmt::format("size < {} ? NULL : {}", least, use("parallel_for"))
+                                : use("parallel_for"),
+                      use("context"), taskOf(launch), launch.getWork(), fmt::join(pointers, ", ")));
+    else
+      line(depth, fmt::format("{}({}, {});", function, fmt::join(pointers, ", "), range));
   }
 
   void printWhole(kernel::LaunchOp launch) {
     body += "\n";
     printCall(launch, fmt::format("0, {}", launch.getWork()), 1);
+    if (llvm::any_of(launch.getPointers(),
+                     [](Value pointer) { return pointer.getDefiningOp<kernel::StatusOp>(); })) {
+      printed.checksIndices = true;
+      returnIf("status != 0", "INDEX");
+    }
+    std::string bytes = std::to_string(launch.getOutputBytes());
+    if (launch.getPacks())
+      bytes = fmt::format("size * {}", launch.getOutputBytes() /
+                                           (*model.getOps<kernel::SizeOp>().begin()).getBound());
     line(1, fmt::format("LAYER_DONE({}, {}, {});", layers++, pointerTo(launch.getPointers()[0]),
-                        launch.getOutputBytes()));
+                        bytes));
   }
 
   void printRow(kernel::LaunchOp launch, int depth) {
@@ -177,17 +271,35 @@ private:
   const Target &target;
   PrintedModel printed;
   std::string body;
-  Words unused;
+  llvm::StringSet<> used;
   DenseMap<Value, std::string> variables;
   DenseMap<Attribute, size_t> weightOffsets;
-  DenseSet<Attribute> printedKernels;
+  llvm::StringSet<> printedFunctions;
   int layers = 0;
 };
 
 } // namespace
 
-PrintedModel printModel(ModuleOp module, StringRef name, const Target &target) {
-  return ModelPrinter(module, name, target).print();
+std::string declarations(ArrayRef<Parameter> parameters) {
+  return llvm::join(
+      llvm::map_range(parameters, [](const Parameter &each) { return each.declaration; }), ", ");
+}
+
+std::string names(ArrayRef<Parameter> parameters) {
+  return llvm::join(llvm::map_range(parameters, [](const Parameter &each) { return each.name; }),
+                    ", ");
+}
+
+Parameters resetParameters(ArrayRef<Parameter> parameters) {
+  Parameters kept = parameters.vec();
+  llvm::erase_if(kept, [](const Parameter &each) {
+    return each.kind != Kind::State && each.kind != Kind::Weights;
+  });
+  return kept;
+}
+
+PrintedModel printModel(ModuleOp module, StringRef name, const Target &target, bool takesWeights) {
+  return ModelPrinter(module, name, target).print(takesWeights);
 }
 
 } // namespace qc::c

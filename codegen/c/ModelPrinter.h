@@ -8,16 +8,35 @@
 
 namespace qc::c {
 
+/// A parameter of NAME_run. They come in the order of their kinds.
+struct Parameter {
+  enum class Kind : uint8_t { Arena, State, Weights, Size, Input, Output };
+
+  Kind kind;
+  std::string name;
+  std::string declaration;
+};
+
+using Parameters = std::vector<Parameter>;
+
+/// As a prototype lists them, and as a call passes them on.
+std::string declarations(llvm::ArrayRef<Parameter> parameters);
+std::string names(llvm::ArrayRef<Parameter> parameters);
+/// Those of NAME_reset.
+Parameters resetParameters(llvm::ArrayRef<Parameter> parameters);
+
 struct PrintedModel {
-  /// Of NAME_run: the arenas, then the inputs that are not in one, then the outputs.
-  Words parameters;
-  /// The kernels and NAME_run.
+  Parameters parameters;
+  /// The kernels and the entry points.
   std::string code;
-  /// The bytes that `code` expects in NAME_weights.
+  /// The bytes that `code` expects in `weights`.
   std::string weights;
+  int64_t stateBytes = 0;
+  bool checksIndices = false;
 };
 
 /// Prints a module whose memory is planned. `name` is a C identifier, and starts every symbol.
-PrintedModel printModel(mlir::ModuleOp module, llvm::StringRef name, const Target &target);
+PrintedModel printModel(mlir::ModuleOp module, llvm::StringRef name, const Target &target,
+                        bool takesWeights);
 
 } // namespace qc::c

@@ -11,10 +11,6 @@ using namespace mlir;
 namespace qc::c {
 namespace {
 
-std::string suffix(DType type) {
-  return fmt::format("{}{}", facts(type).kind, 8 * facts(type).bytes);
-}
-
 Expression call(StringRef helper, ArrayRef<Expression> operands, ArrayRef<int64_t> numbers = {}) {
   auto arguments = llvm::map_to_vector(operands, [](const Expression &e) { return e.text; });
   for (int64_t number : numbers)
@@ -71,6 +67,7 @@ Expression spellVectorArithmetic(Operation *op, ArrayRef<Expression> operands) {
       {"arith.muli", "mul_{}"},
       {"arith.mulf", "mul_{}"},
       {"arith.divf", "div_{}"},
+      {"arith.divsi", "div_{}"},
       {"arith.andi", "and"},
       {"arith.shli", "shift_left"},
       {"arith.shrsi", "shift_right"},
@@ -78,12 +75,15 @@ Expression spellVectorArithmetic(Operation *op, ArrayRef<Expression> operands) {
       {"arith.sitofp", "to_float"},
       {"arith.fptosi", "truncate"},
       {"math.copysign", "copy_sign"},
+      {"math.cos", "cos"},
       {"math.ctlz", "leading_zeros"},
       {"math.erf", "erf"},
       {"math.exp", "exp"},
       {"math.log", "log"},
+      {"math.sin", "sin"},
       {"math.sqrt", "sqrt"},
       {"math.tanh", "tanh"},
+      {"kernel.blend", "blend_{}"},
       {"kernel.max", "max_{}"},
       {"kernel.max_lanes", "max_lanes_{}"},
       {"kernel.min", "min_{}"},
@@ -120,6 +120,10 @@ size_t breakBefore(StringRef text, size_t room) {
 }
 
 } // namespace
+
+std::string suffix(DType type) {
+  return fmt::format("{}{}", facts(type).kind, 8 * facts(type).bytes);
+}
 
 std::string literal(DType type, double value) {
   if (!facts(type).isFloat())
@@ -174,12 +178,22 @@ Expression spell(Operation *op, ArrayRef<Expression> operands) {
       .Case([&](kernel::LookupOp) { return onMemory("lookup"); })
       .Case([&](kernel::NarrowOp op) { return spellNarrow(op, operands); })
       .Case<kernel::BroadcastInputsOp, kernel::CopyOp, kernel::DotOp, kernel::FinishSumsOp,
-            kernel::HighWordOp, kernel::MulHighOp, kernel::LoadInputsOp, kernel::LoadWeightsOp,
-            kernel::RoundOp, kernel::RoundingShiftOp, kernel::UnpackNibblesOp,
-            kernel::WidenWeightsOp, kernel::ZeroSumsOp>(
+            kernel::MultiplyAddOp, kernel::PrefetchOp, kernel::HighWordOp, kernel::MulHighOp,
+            kernel::LoadInputsOp, kernel::LoadWeightsOp, kernel::RoundOp, kernel::RoundingShiftOp,
+            kernel::UnpackNibblesOp, kernel::WidenWeightsOp, kernel::ZeroSumsOp>(
           [&](Operation *) { return call(op->getName().stripDialect(), operands); })
       .Case([&](kernel::PartOfWeightsOp op) {
         return call("part_of_weights", operands, op.getPart());
+      })
+      .Case([&](kernel::LoadNibblesOp op) {
+        return call("load_nibbles", operands, op.getHigh() ? 4 : 0);
+      })
+      .Case([&](kernel::CheckOp op) {
+        return onMemory("check", {op.getCount(), op.getMin(), op.getMax()});
+      })
+      .Case([&](kernel::ExtendOp op) { return call("extend", operands, op.getCount()); })
+      .Case([&](kernel::CompareOp op) {
+        return call(op.getTest().str() + "_" + suffix(dtypeOf(op.getLhs())), operands);
       })
       .Case([&](kernel::DotRunOp op) { return call("dot_run", operands, op.getCount()); })
       .Case([&](kernel::FillOp op) {

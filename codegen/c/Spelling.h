@@ -14,6 +14,9 @@ struct Expression {
   Binding binding = Binding::Atom;
 };
 
+/// What ends the name of a helper for this type, as in `i8`.
+std::string suffix(DType type);
+
 /// A number as a C literal of `type` that reads back exactly.
 std::string literal(DType type, double value);
 

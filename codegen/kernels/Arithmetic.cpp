@@ -133,6 +133,10 @@ public:
       return {math::ErfOp::create(b, input())};
     case UnaryKind::Sqrt:
       return {math::SqrtOp::create(b, input())};
+    case UnaryKind::Sin:
+      return {math::SinOp::create(b, input())};
+    case UnaryKind::Cos:
+      return {math::CosOp::create(b, input())};
     }
     llvm_unreachable("unknown function");
   }
@@ -150,6 +154,14 @@ public:
       return {b.div(lhs, rhs)};
     }
     llvm_unreachable("unknown function");
+  }
+
+  Lanes build(SelectOp op) {
+    auto values = llvm::map_to_vector(
+        op.getOperands(), [&](Value operand) { return operands.get(operand, "operand"); });
+    Value mask = kernel::CompareOp::create(b, b.vectorType(DType::I32), values[0], values[1],
+                                           stringifyEnum(op.getKind()));
+    return {kernel::BlendOp::create(b, mask, values[2], values[3])};
   }
 
 private:
@@ -262,7 +274,7 @@ Lanes buildArithmetic(KernelBuilder &b, Operation *op, Operands &operands) {
   ArithmeticBuilder builder(b, op, operands);
   return TypeSwitch<Operation *, Lanes>(op)
       .Case<QuantizeOp, DequantizeOp, DynamicDequantizeOp, RequantizeOp, RescaleOp, ShiftOp,
-            WidenOp, LookupOp, ClampOp, UnaryOp, BinaryOp>(
+            WidenOp, LookupOp, ClampOp, UnaryOp, BinaryOp, SelectOp>(
           [&](auto op) { return builder.build(op); });
 }
 

@@ -19,7 +19,10 @@ class ConvBuilder {
 public:
   ConvBuilder(KernelBuilder &b, LayerOp layer, ConvOp op)
       : b(b), op(op), lanes(b.target().lanes), layout(b.target(), op, layer.getStreamed()),
-        shape(layout.shape), dot(layout.dot), schedule(scheduleConv(b.target(), layout)),
+        shape(layout.shape), dot(layout.dot),
+        liveImages(b.live(layer, shape.images, sizeOf(op) / shape.images)),
+        liveRows(b.live(layer, shape.rows.output(), shape.columns.output() * shape.filters)),
+        schedule(scheduleConv(b.target(), layout, !liveRows.isConstant())),
         stager(b, op, layout, schedule.bandRows), epilogue(b, layer, {rankOf(op) - 1, 1}),
         packedFilter(std::ssize(layout.filterOrder)),
         packedBlock(static_cast<int64_t>(
@@ -30,27 +33,45 @@ public:
     Tensor filters = constantOf(op.getWeights());
     weights =
         b.constant(layout.hasNibbles ? toNibbles(pack(filters), lanes) : pack(filters), "weights");
-    if (layout.hasNibbles)
+    bool isOnePixel = sizeOf(op) == shape.images * shape.filters ||
+                      (!liveRows.isConstant() && schedule.rows == 1);
+    bool unpacks = layout.hasNibbles && !(layout.loadsNibbles && isOnePixel);
+    if (unpacks)
       unpacked = b.scratch(DType::I8, schedule.vectors * lanes * packedFilter + dot.readAhead,
                            "unpacked_weights");
     if (dot.widensWeights)
       widened = b.scratch(DType::I16, schedule.vectors * lanes * packedFilter + dot.readAhead,
                           "wide_weights");
-    if (!isFloat(op) || layout.zero != 0)
+    if (layout.sumsZeroPoint())
+      blank = b.constant(
+          Tensor::scalar(dot.inputType, static_cast<double>(layout.zero)).broadcast({dot.depth}),
+          "blank");
+    else if (!isFloat(op) || layout.zero != 0)
       initialSums = b.constant(packSpans(foldZeroPoint(filters)), "initial_sums");
+    if (blank && unpacks)
+      initialSums =
+          b.scratch(DType::I32, (schedule.vectors * layout.spans + 1) * lanes, "initial_sums");
     if (op.getScales())
       scales = b.constant(packSpans(constantOf(op.getScales())), "weight_scales");
-    Shape work = {shape.images, llvm::divideCeilSigned(shape.rows.output(), schedule.bandRows)};
-    b.forWork(shape.isStreamed ? "row" : "item", elementCount(work), [&](Index item) {
+
+    int64_t shares = std::min(schedule.filterShares, b.shares());
+    Index work[] = {shares, liveImages,
+                    ((liveRows + (schedule.bandRows - 1)) / schedule.bandRows).named("bands")};
+    b.forWork(shape.isStreamed ? "row" : "item", work[0] * work[1] * work[2], [&](Index item) {
       SmallVector<Index> at = delinearize(item, work);
-      Index firstRow = (at[1] * schedule.bandRows).named("first_row");
+      Index firstRow = (at[2] * schedule.bandRows).named("first_row");
+      int64_t tile = schedule.vectors * lanes,
+              tiles = llvm::divideCeilSigned(shape.filtersPerBlock(), tile);
+      filterRange[0] = (at[0] * tiles / shares * tile).named("first_filter");
+      filterRange[1] = ((at[0] + 1) * tiles / shares * tile).named("last_filter");
       b.forTiles(
           "column", shape.columns.output(), layout.bandColumns,
-          [&](Index column, int64_t columns) { buildBand(at[0], firstRow, column, columns); });
+          [&](Index column, int64_t columns) { buildBand(at[1], firstRow, column, columns); });
     });
-    return fmt::format("{} {}x{}x{}", shape.isDepthwise ? "depthwise" : "dot", schedule.rows,
+    return fmt::format("{} {}x{}x{}{}", shape.isDepthwise ? "depthwise" : "dot", schedule.rows,
                        schedule.columns,
-                       std::min(schedule.vectors * lanes, shape.filtersPerBlock()));
+                       std::min(schedule.vectors * lanes, shape.filtersPerBlock()),
+                       liveRows.isConstant() || schedule.rows == 1 ? "" : ", or 1 row");
   }
 
 private:
@@ -59,9 +80,11 @@ private:
     Pointer band;
     Index firstPixel;
     int64_t columns;
-    Pointer weights;
-    Index firstFilter;
+    Index group;
+    /// Within the group.
+    Index filter;
     SmallVector<Piece> vectors;
+    Factors weights = {};
   };
 
   /// In the order of use: tile of filters, dot, filter, factor.
@@ -69,6 +92,13 @@ private:
     int64_t block = shape.filtersPerBlock(), filterSize = filters.size() / shape.filters;
     int64_t tile = schedule.vectors * lanes;
     Tensor packed(filters.type(), {shape.filters / block * packedBlock});
+    auto copyWeight = [&, from = filters.bytes().data(), to = packed.data()](int64_t place,
+                                                                             int64_t source) {
+      if (layout.weightBytes == 1)
+        to[place] = from[source];
+      else
+        packed.set(place, filters[source]);
+    };
     for (int64_t filter = 0; filter < shape.filters; ++filter) {
       int64_t inTile = filter % block % tile, tileStart = filter % block - inTile;
       auto width = static_cast<int64_t>(
@@ -78,7 +108,7 @@ private:
       for (; !order.empty(); order = order.drop_front(dot.depth), start += width * dot.depth)
         for (int64_t i = 0; i < dot.depth; ++i)
           if (int64_t place = order[i]; place >= 0)
-            packed.set(start + i, filters[filter * filterSize + place]);
+            copyWeight(start + i, filter * filterSize + place);
     }
     if (dot.weightOrder.empty())
       return packed;
@@ -112,51 +142,63 @@ private:
     });
   }
 
-  Pointer weightsFor(Index group, Index filter, int64_t vectors) {
+  /// Brings the context's filters into the form that its tiles read.
+  void prepareWeights(Context &context, bool isForOnePixel) {
     int64_t storedFilter = layout.hasNibbles ? packedFilter / 2 : packedFilter;
-    Pointer packed = weights.at(group * packedBlock + filter * storedFilter, "filters");
-    if (!unpacked && !widened)
-      return packed;
-    vectors = static_cast<int64_t>(llvm::alignTo(vectors, dot.vectorsPerLoad));
+    Pointer packed =
+        weights.at(context.group * packedBlock + context.filter * storedFilter, "filters");
+    context.weights = {packed, layout.hasNibbles};
+    if ((!unpacked && !widened) || (layout.loadsNibbles && isForOnePixel))
+      return;
+    auto vectors = static_cast<int64_t>(llvm::alignTo(context.vectors.size(), dot.vectorsPerLoad));
     Value count = Index(vectors * lanes * packedFilter).materialize(b);
     if (unpacked) {
       kernel::UnpackNibblesOp::create(b, unpacked.materialize(), count, packed.materialize());
-      packed = unpacked;
+      context.weights = {unpacked};
     }
-    if (!widened)
-      return packed;
-    kernel::WidenWeightsOp::create(b, widened.materialize(), count, packed.materialize());
-    return widened;
+    if (blank)
+      ConvTile(b, layout, context.vectors, {}, blank)
+          .storeInitialSums(context.weights, initialSums);
+    if (widened) {
+      kernel::WidenWeightsOp::create(b, widened.materialize(), count,
+                                     context.weights.pointer.materialize());
+      context.weights = {widened};
+    }
   }
 
   void buildBand(Index image, Index firstRow, Index firstColumn, int64_t columns) {
     int64_t allRows = shape.rows.output(), block = shape.filtersPerBlock();
-    Index rows = allRows % schedule.bandRows == 0
+    Index rows = liveRows.isConstant() && allRows % schedule.bandRows == 0
                      ? schedule.bandRows
-                     : min(allRows - firstRow, schedule.bandRows).named("rows");
+                     : min(liveRows - firstRow, schedule.bandRows).named("rows");
     Pointer band = stager.band(image, firstRow, rows, firstColumn, columns);
     epilogue.setRow(firstRow);
     Index firstPixel = shape.isStreamed ? 0 : (image * allRows + firstRow) * shape.columns.output();
     b.loop("group", 0, shape.filters / block, 1, [&](Index group) {
-      b.forTiles("filter", block, schedule.vectors * lanes, [&](Index filter, int64_t count) {
-        SmallVector<Piece> vectors = epilogue.piecesOf(count);
-        buildRows(
-            {.band = band + (shape.isDepthwise ? filter : group) * layout.windows().groupStride,
-             .firstPixel = firstPixel + firstColumn,
-             .columns = columns,
-             .weights = weightsFor(group, filter, std::ssize(vectors)),
-             .firstFilter = group * block + filter,
-             .vectors = vectors},
-            rows);
-      });
+      b.forTiles("filter", block, schedule.vectors * lanes, filterRange[0], filterRange[1],
+                 [&](Index filter, int64_t count) {
+                   buildRows({.band = band + (shape.isDepthwise ? filter : group) *
+                                                 layout.windows().groupStride,
+                              .firstPixel = firstPixel + firstColumn,
+                              .columns = columns,
+                              .group = group,
+                              .filter = filter,
+                              .vectors = epilogue.piecesOf(count)},
+                             rows);
+                 });
     });
   }
 
-  void buildRows(const Context &context, Index rows) {
+  void buildRows(Context context, Index rows) {
     auto buildRow = [&](Index y, int64_t height) {
       b.forTiles("x", context.columns, schedule.columns,
                  [&](Index x, int64_t width) { buildTile(context, y, height, x, width); });
     };
+    if (!liveRows.isConstant())
+      return b.forTilesOrSingles(
+          "y", rows, schedule.rows, [&](int64_t height) { prepareWeights(context, height == 1); },
+          buildRow);
+    prepareWeights(context, /*isForOnePixel=*/!unpacked);
     if (rows.isConstant())
       return b.forTiles("y", rows.constantPart(), schedule.rows, buildRow);
     b.loop("y", 0, rows - (schedule.rows - 1), schedule.rows,
@@ -179,15 +221,15 @@ private:
         }
       }
     Pointer window = context.band.at(y * band.rowStride + x * band.columnStride, "window");
-    auto ofTile = [&](Pointer all) {
-      return all ? all + context.firstFilter * op.getSpans() : all;
-    };
-    Values sums = ConvTile(b, layout, context.vectors, windows)
-                      .sum(window, context.weights, ofTile(initialSums), ofTile(scales));
+    Index firstFilter = context.group * shape.filtersPerBlock() + context.filter;
+    auto ofTile = [&](Pointer all) { return all ? all + firstFilter * op.getSpans() : all; };
+    bool subtractsBlank = blank && context.weights.areNibbles;
+    Pointer initial = subtractsBlank ? Pointer() : blank ? initialSums : ofTile(initialSums);
+    Values sums = ConvTile(b, layout, context.vectors, windows, subtractsBlank ? blank : Pointer())
+                      .sum(window, context.weights, initial, ofTile(scales));
     for (auto [piece, sum] : llvm::zip_equal(pieces, sums))
       piece.lanes = sum;
-    epilogue.emit({context.firstPixel + y * shape.columns.output() + x, context.firstFilter},
-                  pieces);
+    epilogue.emit({context.firstPixel + y * shape.columns.output() + x, firstFilter}, pieces);
   }
 
   KernelBuilder &b;
@@ -196,6 +238,8 @@ private:
   ConvLayout layout;
   const ConvShape &shape;
   const DotTile &dot;
+  Index liveImages;
+  Index liveRows;
   ConvSchedule schedule;
   ConvStager stager;
   Epilogue epilogue;
@@ -207,6 +251,9 @@ private:
   Pointer widened;
   Pointer initialSums;
   Pointer scales;
+  Pointer blank;
+  /// The filters of the current work item.
+  Index filterRange[2];
 };
 
 } // namespace

@@ -51,7 +51,8 @@ ConvLayout::ConvLayout(const Target &target, ConvOp op, bool isStreamed)
       bandColumns(shape.columns.output() < 2 * target.bandColumns ? shape.columns.output()
                                                                   : target.bandColumns),
       spans(op.getScales() ? op.getSpans() : 0), weightBytes(facts(dtypeOf(op.getWeights())).bytes),
-      hasNibbles(packsNibbles(op)), zero(op.getInputZeroPoint()) {
+      hasNibbles(packsNibbles(op)), loadsNibbles(hasNibbles && target.loadsNibbles),
+      zero(op.getInputZeroPoint()) {
   DType source = dtypeOf(op.getInput());
   if (dot.kind == DotTile::Kind::Plain)
     dot.inputType = source;

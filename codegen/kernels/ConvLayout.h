@@ -60,6 +60,9 @@ struct ConvLayout {
     return patches ? bandRows * patches->rowStride : 0;
   }
   int64_t bandBytes(int64_t bandRows) const;
+  /// A sum for each span that takes off the input's zero point would be a fifth of 4-bit weights'
+  /// bytes. So the kernel works those out, from a pixel of real zeros.
+  bool sumsZeroPoint() const { return loadsNibbles && spans > 1 && zero != 0; }
   int64_t dotsPerFilter() const { return std::ssize(filterOrder) / dot.depth; }
 
   ConvShape shape;
@@ -72,6 +75,8 @@ struct ConvLayout {
   int64_t weightBytes;
   /// Whether the weights are stored two to a byte, and unpacked a tile of filters at a time.
   bool hasNibbles;
+  /// Whether a tile of one pixel unpacks them in registers instead.
+  bool loadsNibbles;
   /// What a staged input holds for a real zero.
   int64_t zero;
   Lines lines = Lines::Copied;

@@ -14,17 +14,33 @@ void forTileSizes(int64_t extent, int64_t tile, llvm::function_ref<void(double, 
     body(real(extent % tile), 1);
 }
 
+/// How much longer than its even part the busiest share of the tiles takes.
+double imbalance(int64_t extent, int64_t tile, int64_t shares) {
+  int64_t most = llvm::divideCeilSigned(llvm::divideCeilSigned(extent, tile), shares) * tile;
+  return real(std::min(most, extent) * shares) / real(extent);
+}
+
 class CostModel {
 public:
-  CostModel(const Target &target, const ConvLayout &layout)
+  CostModel(const Target &target, const ConvLayout &layout, bool isSized)
       : target(target), layout(layout), dot(layout.dot), shape(layout.shape),
         filterBytes(std::ssize(layout.filterOrder) * layout.weightBytes),
-        vectors(llvm::divideCeilSigned(shape.filtersPerBlock(), target.lanes)) {}
+        vectors(llvm::divideCeilSigned(shape.filtersPerBlock(), target.lanes)) {
+    // Threads share whichever is larger, the weights or the activations, and both read the other.
+    int64_t pixels = shape.rows.output() * shape.columns.output();
+    if (shape.images == 1 && shape.groups == 1 && vectors >= target.threads &&
+        (isSized || filterBytes * shape.filters >
+                        shape.rows.input * shape.inputRow() + pixels * shape.filters))
+      filterShares = target.threads;
+    else if (shape.images == 1)
+      rowShares = target.threads;
+  }
 
   ConvSchedule best() const {
     ConvSchedule best{.vectors = dot.vectorsPerLoad};
     double least = score(best);
-    int64_t mostRows = shape.isStreamed ? 1 : shape.rows.output();
+    int64_t mostRows =
+        shape.isStreamed ? 1 : llvm::divideCeilSigned(shape.rows.output(), rowShares);
     for (int64_t n = dot.vectorsPerLoad; n < vectors + dot.vectorsPerLoad && fits(1, n);
          n += dot.vectorsPerLoad)
       for (int64_t w = 1; w <= layout.bandColumns && fits(w, n); ++w)
@@ -34,6 +50,7 @@ public:
             least = candidate;
           }
     best.bandRows = shape.isStreamed ? 1 : bandRows(best.rows);
+    best.filterShares = filterShares;
     addStaging(best);
     return best;
   }
@@ -41,6 +58,7 @@ public:
 private:
   /// A single pixel takes its weights straight from memory; more keep them in registers.
   bool fits(int64_t pixels, int64_t n) const {
+    pixels = std::max<int64_t>(pixels, layout.sumsZeroPoint() ? 2 : 1);
     // A superscalar core also keeps the scaled total of each sum in a register.
     int64_t totals = layout.spans > 1 && target.isSuperscalar ? pixels * n : 0;
     return n <= dot.mostVectors && pixels * n <= dot.mostSums &&
@@ -98,6 +116,8 @@ private:
       sumsInCode += sums;
       factor *= 1 + target.tileSizePenalty;
     });
+    factor *= imbalance(vectors, schedule.vectors, filterShares) *
+              imbalance(shape.rows.output(), schedule.rows, rowShares);
     // Of equal tiles, the wider needs the smaller band.
     constexpr double perSumInCode = 4;
     return total * factor + sumsInCode * perSumInCode + real(schedule.rows);
@@ -113,7 +133,10 @@ private:
     while (rows < all &&
            layout.bandBytes(rows + tileRows) + (rows + tileRows) * inputRowBytes <= budget)
       rows += tileRows;
-    return std::min(rows, all);
+    if (rowShares == 1)
+      return std::min(rows, all);
+    int64_t bands = llvm::divideCeilSigned(all, rows * rowShares) * rowShares;
+    return std::min(llvm::divideCeilSigned(all, bands * tileRows) * tileRows, all);
   }
 
   void addStaging(ConvSchedule &schedule) const {
@@ -144,12 +167,14 @@ private:
   const ConvShape &shape;
   int64_t filterBytes;
   int64_t vectors;
+  int64_t filterShares = 1;
+  int64_t rowShares = 1;
 };
 
 } // namespace
 
-ConvSchedule scheduleConv(const Target &target, const ConvLayout &layout) {
-  return CostModel(target, layout).best();
+ConvSchedule scheduleConv(const Target &target, const ConvLayout &layout, bool isSized) {
+  return CostModel(target, layout, isSized).best();
 }
 
 } // namespace qc::codegen

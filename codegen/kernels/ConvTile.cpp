@@ -3,26 +3,62 @@
 using namespace mlir;
 
 namespace qc::codegen {
+namespace {
 
-Values ConvTile::sum(Pointer window, Pointer weights, Pointer initial, Pointer scales) {
-  ArrayRef<TapLoop> loops = layout.windows().loops;
+/// Asks in good time for each cache line that starts within `bytes` from `offset` on.
+void prefetch(KernelBuilder &b, Pointer from, int64_t offset, int64_t bytes) {
+  constexpr int64_t line = 64;
+  for (int64_t start = llvm::divideCeilSigned(offset, line) * line; start < offset + bytes;
+       start += line) {
+    Value pointer = from.materialize();
+    kernel::PrefetchOp::create(b, pointer, Index(b.target().prefetchBytes + start).materialize(b));
+  }
+}
+
+} // namespace
+
+Factors Factors::operator+(int64_t weights) const {
+  return areNibbles ? Factors{pointer, true, skipped + weights} : Factors{pointer + weights};
+}
+
+Factors Factors::at(Index step, int64_t weights, StringRef name) const {
+  if (step.isConstant())
+    return *this + step.constantPart() * weights;
+  return {pointer.at(step * (areNibbles ? weights / 2 : weights), name), areNibbles, skipped};
+}
+
+Values ConvTile::sum(Pointer window, Factors weights, Pointer initial, Pointer scales) {
   if (!scales)
-    return sumWindow(loops, window, weights, initial);
-
-  TapLoop inSpan{loops.back().count / layout.spans, loops.back().stride};
-  int64_t filters = vectors.back().distance.back() + vectors.back().count;
+    return sumWindow(layout.windows().loops, window, weights, initial);
   Values zeros(windows.size() * vectors.size(), b.real(0));
   return b.loop("span", 0, layout.spans, 1, zeros, [&](Index span, Values totals) {
-    Pointer taps = window.at(span * (inSpan.count * inSpan.stride), "span_taps");
-    Pointer factors = weights.at(span * (inSpan.count * weightsPerDot()), "span_factors");
-    Values sums = sumWindow(inSpan, taps, factors, initial ? initial + span * filters : initial);
-    for (auto [i, total, sum] : llvm::enumerate(totals, sums)) {
+    Values sums = sumSpan(span, window, weights, initial);
+    Pointer factors = scales + span * filters();
+    if (weights.areNibbles)
+      prefetch(b, factors, 0, 4 * filters());
+    for (auto [i, total] : llvm::enumerate(totals)) {
+      Value sum = blank ? b.sub(sums[i], sums[totals.size() + i % vectors.size()]) : sums[i];
       Value real = isFloat(sum) ? sum : b.toFloat(sum);
-      Pointer scale = scales + span * filters + vectors[i % vectors.size()].distance.back();
-      total = b.add(total, b.mul(real, b.load(scale, b.target().lanes)));
+      total = b.add(total, b.mul(real, b.load(factors + vectors[i % vectors.size()].distance.back(),
+                                              b.target().lanes)));
     }
     return totals;
   });
+}
+
+void ConvTile::storeInitialSums(Factors weights, Pointer initial) {
+  b.loop("span", 0, layout.spans, 1, [&](Index span) {
+    for (auto [vector, sum] : llvm::zip_equal(vectors, sumSpan(span, blank, weights, {})))
+      b.store(initial + span * filters() + vector.distance.back(), b.sub(b.integer(0), sum),
+              vector.count);
+  });
+}
+
+Values ConvTile::sumSpan(Index span, Pointer window, Factors weights, Pointer initial) {
+  TapLoop all = layout.windows().loops.back(), inSpan{all.count / layout.spans, all.stride};
+  Pointer taps = window.at(span * (inSpan.count * inSpan.stride), "span_taps");
+  Factors factors = weights.at(span, inSpan.count * weightsPerDot(), "span_factors");
+  return sumWindow(inSpan, taps, factors, initial ? initial + span * filters() : initial);
 }
 
 int64_t ConvTile::weightsPerDot() const {
@@ -30,7 +66,7 @@ int64_t ConvTile::weightsPerDot() const {
          b.target().lanes * dot.depth;
 }
 
-Values ConvTile::sumWindow(ArrayRef<TapLoop> loops, Pointer window, Pointer weights,
+Values ConvTile::sumWindow(ArrayRef<TapLoop> loops, Pointer window, Factors weights,
                            Pointer initial) {
   bool inAccumulators = dot.kind == DotTile::Kind::Accumulators || dot.kind == DotTile::Kind::Runs;
   auto start = [&](const Piece &vector) {
@@ -41,13 +77,14 @@ Values ConvTile::sumWindow(ArrayRef<TapLoop> loops, Pointer window, Pointer weig
   if (!inAccumulators)
     for (const Piece &vector : vectors)
       starts.push_back(named(start(vector), "sum"));
-  for (size_t i = 0; i < windows.size() * vectors.size(); ++i)
+  for (size_t i = 0; i < (windows.size() + (blank ? 1 : 0)) * vectors.size(); ++i)
     sums.push_back(inAccumulators
                        ? named(kernel::ZeroSumsOp::create(b, b.getType<kernel::SumsType>()), "sum")
                        : starts[i % vectors.size()]);
 
   window = pinned(window, "taps");
-  sums = sumTaps(loops, window, pinned(weights, "factors"), sums);
+  weights.pointer = pinned(weights.pointer, "factors");
+  sums = sumTaps(loops, window, weights, sums);
   if (inAccumulators)
     for (auto [i, sum] : llvm::enumerate(sums)) {
       Value finished =
@@ -63,14 +100,14 @@ Pointer ConvTile::pinned(Pointer pointer, StringRef name) {
   return {b, named(kernel::PinOp::create(b, pointer.materialize()), name)};
 }
 
-Values ConvTile::sumTaps(ArrayRef<TapLoop> loops, Pointer taps, Pointer factors, Values sums) {
+Values ConvTile::sumTaps(ArrayRef<TapLoop> loops, Pointer taps, Factors factors, Values sums) {
   if (loops.empty())
     return addDots(taps, factors, std::move(sums));
   TapLoop loop = loops.consume_front();
   if (loops.empty() && dot.kind == DotTile::Kind::Runs) {
     Value inputs = taps.materialize();
     return {named(kernel::DotRunOp::create(b, sums[0].getType(), sums[0], inputs,
-                                           factors.materialize(), loop.count),
+                                           factors.pointer.materialize(), loop.count),
                   "sum")};
   }
 
@@ -78,7 +115,7 @@ Values ConvTile::sumTaps(ArrayRef<TapLoop> loops, Pointer taps, Pointer factors,
   for (TapLoop inner : loops)
     innerDots *= inner.count;
   int64_t factorStride = innerDots * weightsPerDot();
-  auto steps = [&](Pointer firstTaps, Pointer firstFactors, int64_t count, Values sums) {
+  auto steps = [&](Pointer firstTaps, Factors firstFactors, int64_t count, Values sums) {
     for (int64_t k = 0; k < count; ++k)
       sums = sumTaps(loops, firstTaps + k * loop.stride, firstFactors + k * factorStride,
                      std::move(sums));
@@ -89,6 +126,8 @@ Values ConvTile::sumTaps(ArrayRef<TapLoop> loops, Pointer taps, Pointer factors,
       std::ssize(sums) *
       (dot.kind == DotTile::Kind::Runs ? 6 * innerDots / loops.back().count : innerDots);
   int64_t together = std::clamp<int64_t>(b.target().loopDots / stepSize, 1, loop.count);
+  if (factors.areNibbles)
+    together = graph::ConvOp::spanUnit / dot.depth;
   if (loop.count * stepSize <= b.target().unrollLimit || loop.count < 2 * together)
     return steps(taps, factors, loop.count, std::move(sums));
   // A divisor of the count leaves no steps to spell out after the loop.
@@ -98,17 +137,17 @@ Values ConvTile::sumTaps(ArrayRef<TapLoop> loops, Pointer taps, Pointer factors,
   if (!b.target().pinsPointers) {
     sums = b.loop("k", 0, loop.count - rest, together, sums, [&](Index k, Values sums) {
       Pointer nextTaps = taps.at(k * loop.stride, "taps");
-      return steps(nextTaps, factors.at(k * factorStride, "factors"), together, std::move(sums));
+      return steps(nextTaps, factors.at(k, factorStride, "factors"), together, std::move(sums));
     });
     return steps(taps + (loop.count - rest) * loop.stride,
                  factors + (loop.count - rest) * factorStride, rest, std::move(sums));
   }
 
   // The two pointers travel with the sums, so that no register holds where they started.
-  sums.append({taps.materialize(), factors.materialize()});
+  sums.append({taps.materialize(), factors.pointer.materialize()});
   auto stepsAtPointers = [&](int64_t count, Values carried) {
     Pointer nextFactors(b, carried.pop_back_val()), nextTaps(b, carried.pop_back_val());
-    carried = steps(nextTaps, nextFactors, count, std::move(carried));
+    carried = steps(nextTaps, {nextFactors}, count, std::move(carried));
     return std::tuple(carried, nextTaps + count * loop.stride, nextFactors + count * factorStride);
   };
   sums = b.loop("k", 0, loop.count - rest, together, sums, [&](Index, Values carried) {
@@ -120,11 +159,28 @@ Values ConvTile::sumTaps(ArrayRef<TapLoop> loops, Pointer taps, Pointer factors,
   return std::get<0>(stepsAtPointers(rest, std::move(sums)));
 }
 
-Value ConvTile::loadWeights(Pointer from) {
-  if (!isPlain())
-    return kernel::LoadWeightsOp::create(b, b.getType<kernel::WeightsType>(), from.materialize());
-  Value weights = b.load(from, b.target().lanes);
+Value ConvTile::loadWeights(Factors from) {
+  if (!isPlain() && !from.areNibbles)
+    return kernel::LoadWeightsOp::create(b, b.getType<kernel::WeightsType>(),
+                                         from.pointer.materialize());
+  Value weights = from.areNibbles ? loadNibbles(from) : b.load(from.pointer, b.target().lanes);
   return dot.inputType == DType::F32 && !isFloat(weights) ? b.toFloat(weights) : weights;
+}
+
+Value ConvTile::loadNibbles(Factors from) {
+  int64_t lanes = b.target().lanes, vectorBytes = 4 * lanes;
+  int64_t offset = from.skipped / (2 * vectorBytes) * vectorBytes + from.skipped % vectorBytes;
+  bool high = from.skipped / vectorBytes % 2 != 0;
+  if (!high)
+    prefetch(b, from.pointer, offset, lanes * dot.depth);
+  Pointer bytes = from.pointer + offset;
+  if (!isPlain())
+    return kernel::LoadNibblesOp::create(b, b.getType<kernel::WeightsType>(), bytes.materialize(),
+                                         high);
+  Value pairs = b.load(bytes, lanes);
+  Value shifted = b.shiftRight(pairs, b.integer(high ? 4 : 0));
+  Value nibbles = arith::AndIOp::create(b, shifted, b.integer(15));
+  return b.sub(nibbles, b.integer(8));
 }
 
 Value ConvTile::loadInputs(Pointer from, int64_t count) {
@@ -139,7 +195,7 @@ Value ConvTile::broadcastInputs(Pointer from) {
   return kernel::BroadcastInputsOp::create(b, b.getType<kernel::InputsType>(), from.materialize());
 }
 
-Values ConvTile::addDots(Pointer taps, Pointer factors, Values sums) {
+Values ConvTile::addDots(Pointer taps, Factors factors, Values sums) {
   Values weights(vectors.size());
   Value loaded;
   auto weightsOf = [&](const Piece &vector) -> Value {
@@ -151,15 +207,18 @@ Values ConvTile::addDots(Pointer taps, Pointer factors, Values sums) {
     return kernel::PartOfWeightsOp::create(b, loaded.getType(), named(loaded, "word"), part);
   };
   Value *sum = sums.begin();
-  for (int64_t window : windows) {
-    Value shared = layout.shape.isDepthwise ? Value() : broadcastInputs(taps + window);
+  auto pixels = llvm::map_to_vector(windows, [&](int64_t window) { return taps + window; });
+  if (blank)
+    pixels.push_back(blank);
+  for (Pointer pixel : pixels) {
+    Value shared = layout.shape.isDepthwise ? Value() : broadcastInputs(pixel);
     if (shared && vectors.size() > 1)
       named(shared, "in");
     for (auto [vector, weight] : llvm::zip_equal(vectors, weights)) {
       int64_t offset = vector.distance.back() * dot.depth;
       if (!weight)
-        weight = windows.size() > 1 ? named(weightsOf(vector), "w") : weightsOf(vector);
-      Value x = shared ? shared : loadInputs(taps + (window + offset), vector.count);
+        weight = pixels.size() > 1 ? named(weightsOf(vector), "w") : weightsOf(vector);
+      Value x = shared ? shared : loadInputs(pixel + offset, vector.count);
       Value next = isPlain() ? b.reduce(graph::Reduction::Sum, *sum, b.mul(x, weight))
                              : kernel::DotOp::create(b, *sum, x, weight);
       *sum++ = named(next, "sum");

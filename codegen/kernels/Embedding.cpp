@@ -10,15 +10,18 @@ namespace qc::codegen {
 namespace {
 
 /// Row `index` of `table`, unpacked first if the table is smaller in nibbles.
-Pointer rowOf(KernelBuilder &b, const Tensor &table, Index index) {
-  int64_t width = table.shape().back(), lanes = b.target().lanes;
+Pointer rowOf(KernelBuilder &b, Value tensor, Index index) {
+  int64_t width = shapeOf(tensor).back(), lanes = b.target().lanes;
+  if (!isConstant(tensor))
+    return b.input(tensor, "table").at(index * width, "codes");
+  Tensor table = constantOf(tensor);
   auto padded = static_cast<int64_t>(llvm::alignTo(width, 8 * lanes));
   if (padded / 2 >= width || !fitNibbles(table))
     return b.constant(table, "table").at(index * width, "codes");
 
-  Tensor rows = Tensor::generate(DType::I8, {table.shape().front(), padded}, [&](int64_t i) {
-    return i % padded < width ? table[i / padded * width + i % padded] : 0;
-  });
+  Tensor rows(DType::I8, {table.shape().front(), padded});
+  for (int64_t row = 0; row < table.shape().front(); ++row)
+    llvm::copy(table.bytes().substr(row * width, width), rows.data() + row * padded);
   Pointer packed = b.constant(toNibbles(rows, lanes), "table") + index * (padded / 2);
   Pointer unpacked = b.scratch(DType::I8, padded, "codes");
   Value count = Index(padded).materialize(b);
@@ -37,10 +40,10 @@ std::string buildEmbedding(KernelBuilder &b, LayerOp layer, EmbeddingOp op) {
     spans = shapeOf(op.getScales()).back();
   }
   int64_t length = shapeOf(op).back() / spans;
-  b.forWork("token", sizeOf(op.getIndices()), [&](Index token) {
-    Value position = token.materialize(b);
-    Index index(b, named(kernel::LoadIndexOp::create(b, indices.materialize(), position), "index"));
-    Pointer row = rowOf(b, constantOf(op.getTable()), index);
+  b.forParts("token", sizeOf(op.getIndices()), [&](Index token) {
+    Index index =
+        min(max(b.loadIndex(indices, token), 0), shapeOf(op.getTable()).front() - 1).named("index");
+    Pointer row = rowOf(b, op.getTable(), index);
     b.loop("span", 0, spans, 1, [&](Index span) {
       Value scale = scales ? named(b.broadcast(scales + index * spans + span), "factor") : Value();
       Row(b, row + span * length, length).forEach([&](Index i, int64_t count, Value x) {

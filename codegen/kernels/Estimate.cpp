@@ -15,7 +15,8 @@ Estimate estimateKernel(const Target &target, LayerOp layer, bool isStreamed) {
                     perCall * static_cast<double>(isStreamed ? rowsOf(layer)->items : 1)};
   mlir::Operation *anchor = layer.getAnchor();
   if (auto conv = llvm::dyn_cast_if_present<ConvOp>(anchor)) {
-    ConvSchedule schedule = scheduleConv(target, ConvLayout(target, conv, isStreamed));
+    ConvSchedule schedule =
+        scheduleConv(target, ConvLayout(target, conv, isStreamed), /*isSized=*/false);
     estimate.cycles += schedule.cycles;
     estimate.scratchBytes = schedule.scratchBytes;
   } else if (llvm::isa_and_present<MatmulOp, AttentionOp>(anchor)) {
@@ -25,6 +26,25 @@ Estimate estimateKernel(const Target &target, LayerOp layer, bool isStreamed) {
     estimate.cycles += vectors * static_cast<double>(windowSize(anchor)) * perTap;
   }
   return estimate;
+}
+
+int64_t leastSizeForThreads(const Target &target, LayerOp layer, const SizedStrides &sized) {
+  // Several times what it takes to wake the other cores and to hear back from them.
+  constexpr double worthSharing = 3000;
+  double cycles = target.threads > 1 ? estimateKernel(target, layer, false).cycles : 0;
+  if (llvm::isa_and_present<ReduceOp, NormalizeOp, SoftmaxOp>(layer.getAnchor()) &&
+      target.threads > 1)
+    cycles += static_cast<double>(sizeOf(layer.getAnchor()->getOperand(0))) /
+              static_cast<double>(target.lanes);
+  if (cycles < worthSharing)
+    return 0;
+  if (sized.of(layer).empty())
+    return 1;
+  // A single row uses each weight once, and waits for memory.
+  constexpr double memoryBound = 8;
+  double share = llvm::isa_and_present<ConvOp>(layer.getAnchor()) ? memoryBound : 1;
+  return static_cast<int64_t>(
+      std::ceil(worthSharing / (share * cycles) * static_cast<double>(sized.bound())));
 }
 
 } // namespace qc::codegen

@@ -2,6 +2,8 @@
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
+#include <numeric>
+
 using namespace mlir;
 
 namespace qc::codegen {
@@ -51,7 +53,10 @@ Index operator-(const Index &lhs, const Index &rhs) {
   return Index::create<arith::SubIOp>(lhs - rhs.constant, rhs.withoutConstant());
 }
 
-Index operator*(const Index &lhs, int64_t factor) {
+Index operator*(const Index &lhs, const Index &rhs) {
+  if (!rhs.isConstant())
+    return lhs.isConstant() ? rhs * lhs : Index::create<arith::MulIOp>(lhs, rhs);
+  int64_t factor = rhs.constant;
   if (lhs.isConstant() || factor == 0)
     return lhs.constant * factor;
   if (factor == 1)
@@ -59,16 +64,16 @@ Index operator*(const Index &lhs, int64_t factor) {
   return Index::create<arith::MulIOp>(lhs.withoutConstant(), factor) + lhs.constant * factor;
 }
 
-Index operator/(const Index &lhs, int64_t divisor) {
-  if (lhs.isConstant())
-    return lhs.constant / divisor;
-  return divisor == 1 ? lhs : Index::create<arith::DivSIOp>(lhs, divisor);
+Index operator/(const Index &lhs, const Index &divisor) {
+  if (lhs.isConstant() && divisor.isConstant())
+    return lhs.constant / divisor.constant;
+  return divisor.is(1) || lhs.is(0) ? lhs : Index::create<arith::DivSIOp>(lhs, divisor);
 }
 
-Index operator%(const Index &lhs, int64_t divisor) {
-  if (lhs.isConstant() || divisor == 1)
-    return lhs.constant % divisor;
-  return Index::create<arith::RemSIOp>(lhs, divisor);
+Index operator%(const Index &lhs, const Index &divisor) {
+  if (lhs.isConstant() && divisor.isConstant())
+    return lhs.constant % divisor.constant;
+  return divisor.is(1) || lhs.is(0) ? 0 : Index::create<arith::RemSIOp>(lhs, divisor);
 }
 
 Index min(const Index &lhs, const Index &rhs) {
@@ -83,13 +88,17 @@ Index max(const Index &lhs, const Index &rhs) {
   return Index::create<arith::MaxSIOp>(lhs, rhs);
 }
 
-SmallVector<Index> delinearize(const Index &index, ArrayRef<int64_t> extents) {
+SmallVector<Index> delinearize(const Index &index, ArrayRef<Index> extents) {
   SmallVector<Index> coordinates;
-  int64_t all = elementCount(extents), stride = all;
-  for (int64_t extent : extents) {
-    bool isOutermost = stride == all;
-    stride /= extent;
-    coordinates.push_back(extent == 1 ? 0 : isOutermost ? index / stride : index / stride % extent);
+  for (bool isOutermost = true; !extents.empty();) {
+    Index extent = extents.consume_front();
+    if (extent.is(1)) {
+      coordinates.emplace_back(0);
+      continue;
+    }
+    Index quotient =
+        index / std::accumulate(extents.begin(), extents.end(), Index(1), std::multiplies<>());
+    coordinates.push_back(std::exchange(isOutermost, false) ? quotient : quotient % extent);
   }
   return coordinates;
 }

@@ -15,6 +15,7 @@ public:
       : builder(&builder), variable(variable) {}
 
   bool isConstant() const { return !variable; }
+  bool is(int64_t number) const { return isConstant() && constant == number; }
   int64_t constantPart() const { return constant; }
   mlir::Value variablePart() const { return variable; }
   mlir::Value materialize(mlir::ImplicitLocOpBuilder &builder) const;
@@ -23,10 +24,10 @@ public:
 
   friend Index operator+(const Index &lhs, const Index &rhs);
   friend Index operator-(const Index &lhs, const Index &rhs);
-  friend Index operator*(const Index &lhs, int64_t factor);
+  friend Index operator*(const Index &lhs, const Index &rhs);
   /// For an index that is not negative.
-  friend Index operator/(const Index &lhs, int64_t divisor);
-  friend Index operator%(const Index &lhs, int64_t divisor);
+  friend Index operator/(const Index &lhs, const Index &divisor);
+  friend Index operator%(const Index &lhs, const Index &divisor);
   friend Index min(const Index &lhs, const Index &rhs);
   friend Index max(const Index &lhs, const Index &rhs);
 
@@ -40,8 +41,13 @@ private:
   int64_t constant = 0;
 };
 
+Index min(const Index &lhs, const Index &rhs);
+
 /// The row-major coordinates of `index` within `extents`.
-llvm::SmallVector<Index> delinearize(const Index &index, llvm::ArrayRef<int64_t> extents);
+llvm::SmallVector<Index> delinearize(const Index &index, llvm::ArrayRef<Index> extents);
+inline llvm::SmallVector<Index> delinearize(const Index &index, const Shape &extents) {
+  return delinearize(index, llvm::SmallVector<Index>(extents.begin(), extents.end()));
+}
 
 /// A pointer plus a constant number of elements.
 class Pointer {

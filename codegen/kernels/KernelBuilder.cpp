@@ -14,9 +14,10 @@ bool isZero(Value value) { return matchPattern(value, m_Zero()); }
 
 } // namespace
 
-KernelBuilder::KernelBuilder(const Target &target, graph::LayerOp layer, StringRef name)
+KernelBuilder::KernelBuilder(const Target &target, graph::LayerOp layer, StringRef name,
+                             const graph::SizedStrides &sized, int64_t shares)
     : ImplicitLocOpBuilder(UnknownLoc::get(layer.getContext()), layer.getContext()),
-      machine(target) {
+      machine(target), layer(layer), sized(sized), shareCount(shares) {
   kernel = func::FuncOp::create(layer.getLoc(), name,
                                 getFunctionType({getIndexType(), getIndexType()}, {}));
   kernel.setPrivate();
@@ -51,7 +52,15 @@ Pointer KernelBuilder::constant(const Tensor &data, StringRef name) {
 }
 
 Pointer KernelBuilder::scratch(DType type, int64_t elements, StringRef name, bool kept) {
-  return addParameter(type, name, Scratch{elements * facts(type).bytes, kept}, /*written=*/true);
+  int64_t bytes = elements * facts(type).bytes;
+  if (shareCount == 1)
+    return addParameter(type, name, Scratch{bytes, kept}, /*written=*/true);
+  // Cores that write to neighbouring cache lines still fetch each other's.
+  constexpr int64_t apart = 128;
+  bytes = llvm::divideCeilSigned(bytes, apart) * apart;
+  Pointer all = addParameter(type, name, Scratch{bytes * shareCount, kept}, /*written=*/true);
+  return all.at(Index(*this, kernel.getArguments().end()[-2]) * (bytes / facts(type).bytes),
+                "own_" + name.str());
 }
 
 Pointer KernelBuilder::row(Value tensor, Pointer base, Index index) {
@@ -60,8 +69,32 @@ Pointer KernelBuilder::row(Value tensor, Pointer base, Index index) {
   Pointer &table = rowTables[tensor];
   if (!table)
     table = addParameter(DType::I32, "row_table", RowTable{tensor}, /*written=*/false);
-  return base + Index(*this, kernel::LoadIndexOp::create(*this, table.materialize(),
-                                                         index.materialize(*this)));
+  return base + loadIndex(table, index);
+}
+
+Index KernelBuilder::loadIndex(Pointer from, Index position) {
+  Value pointer = from.materialize();
+  return {*this, kernel::LoadIndexOp::create(*this, pointer, position.materialize(*this))};
+}
+
+Index KernelBuilder::size() {
+  if (sizeIndex.isConstant()) {
+    InsertionGuard guard(*this);
+    setInsertionPointToStart(&kernel.front());
+    sizeIndex = loadIndex(input(sized.size(), "size_at"), 0).named("size");
+  }
+  return sizeIndex;
+}
+
+Index KernelBuilder::live(Value tensor, int64_t extent, int64_t stride) {
+  for (int64_t step : sized.of(tensor))
+    if (step % stride == 0 && step * sized.bound() == extent * stride)
+      return size() * (step / stride);
+  return extent;
+}
+
+Index KernelBuilder::live(Value tensor, int64_t axis) {
+  return live(tensor, shapeOf(tensor)[axis], rowMajorStrides(shapeOf(tensor))[axis]);
 }
 
 Values KernelBuilder::loop(StringRef name, Index begin, Index end, int64_t step,
@@ -86,22 +119,69 @@ void KernelBuilder::loop(StringRef name, Index begin, Index end, int64_t step, B
 }
 
 void KernelBuilder::forTiles(StringRef name, int64_t extent, int64_t tile, TileBody body) {
-  int64_t rest = extent % tile;
-  loop(name, 0, extent - rest, tile, [&](Index start) { body(start, tile); });
-  if (rest != 0)
-    body(extent - rest, rest);
+  forTiles(name, extent, tile, 0, extent, body);
 }
 
-void KernelBuilder::forWork(StringRef name, int64_t items, Body body) {
-  workItems = items;
+void KernelBuilder::forTiles(StringRef name, int64_t extent, int64_t tile, Index begin, Index end,
+                             TileBody body) {
+  int64_t rest = extent % tile, whole = extent - rest;
+  if (whole > 0)
+    loop(name, begin, codegen::min(end, whole), tile, [&](Index start) { body(start, tile); });
+  if (rest == 0)
+    return;
+  Index room = begin.is(0) ? end - whole : codegen::min(end - whole, whole + 1 - begin);
+  if (!room.isConstant())
+    when(compare(arith::CmpIPredicate::sgt, room, 0), [&] { body(whole, rest); });
+  else if (room.constantPart() > 0)
+    body(whole, rest);
+}
+
+void KernelBuilder::forTilesOrSingles(StringRef name, Index count, int64_t tile,
+                                      function_ref<void(int64_t)> prepare, TileBody body) {
+  auto inTilesOf = [&](int64_t size) {
+    prepare(size);
+    loop(name, 0, count, size, [&](Index start) {
+      body(size == 1 ? start : codegen::min(start, count - size).named("start"), size);
+    });
+  };
+  if (tile == 1)
+    return inTilesOf(1);
+  when(compare(arith::CmpIPredicate::sge, count, tile), [&] { inTilesOf(tile); });
+  when(compare(arith::CmpIPredicate::slt, count, tile), [&] { inTilesOf(1); });
+}
+
+void KernelBuilder::forWork(StringRef name, Index items, Body body) {
   auto range = kernel.getArguments().take_back(2);
-  loop(name, Index(*this, range[0]), Index(*this, range[1]), 1,
-       [&](Index item) { body(items == 1 ? Index(0) : item); });
+  first = Index(*this, range[0]);
+  Index last(*this, range[1]);
+  if (items.isConstant() && (shareCount == 1 || items.constantPart() <= shareCount)) {
+    workItems = items.constantPart();
+  } else {
+    workItems = shareCount;
+    items = items.named("items");
+    first = (first * items / shareCount).named("first_item");
+    last = (last * items / shareCount).named("last_item");
+  }
+  loop(name, first, last, 1, [&](Index item) { body(items.is(1) ? Index(0) : item); });
 }
 
-void KernelBuilder::forWorkTiles(StringRef name, int64_t extent, int64_t tile, TileBody body) {
+void KernelBuilder::forParts(StringRef name, int64_t parts, Body body) {
+  int64_t elements = sizeOf(layer) / parts;
+  for (int64_t step : sized.of(layer))
+    if (step % elements == 0) {
+      int64_t room = step / elements * sized.bound();
+      Index some = live(layer, room, elements);
+      return forWork(name, some * (parts / room), [&](Index item) {
+        body(parts == room ? item : (item / some * room + item % some).named("part"));
+      });
+    }
+  forWork(name, parts, body);
+}
+
+void KernelBuilder::forWorkTiles(StringRef name, int64_t extent, int64_t tile, Index live,
+                                 TileBody body) {
   int64_t whole = extent / tile, rest = extent % tile;
-  forWork(name, whole + (rest != 0), [&](Index item) {
+  forWork(name, (live + (tile - 1)) / tile, [&](Index item) {
     if (whole == 0 || rest == 0)
       return body(item * tile, std::min(tile, extent));
     when(compare(arith::CmpIPredicate::slt, item, whole), [&] { body(item * tile, tile); });
@@ -164,7 +244,11 @@ Value KernelBuilder::mul(Value lhs, Value rhs) {
   return arith::MulIOp::create(*this, lhs, rhs);
 }
 
-Value KernelBuilder::div(Value lhs, Value rhs) { return arith::DivFOp::create(*this, lhs, rhs); }
+Value KernelBuilder::div(Value lhs, Value rhs) {
+  if (isFloat(lhs))
+    return arith::DivFOp::create(*this, lhs, rhs);
+  return arith::DivSIOp::create(*this, lhs, rhs);
+}
 
 Value KernelBuilder::max(Value lhs, Value rhs) { return kernel::MaxOp::create(*this, lhs, rhs); }
 

@@ -2,7 +2,7 @@
 
 #include "codegen/kernels/Index.h"
 #include "codegen/targets/Target.h"
-#include "dialects/graph/Graph.h"
+#include "dialects/graph/Sizes.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
@@ -23,27 +23,46 @@ struct RowTable {
   mlir::Value tensor;
 };
 
-/// What the model function passes for a kernel's pointer: a tensor of the graph, constant data,
-/// scratch memory, or a table of rows.
-using Binding = std::variant<mlir::Value, Tensor, Scratch, RowTable>;
+/// Where a kernel reports an error.
+struct Status {};
+
+/// What the model function passes for a kernel's pointer. A value is a tensor of the graph, and a
+/// tensor is constant data.
+using Binding = std::variant<mlir::Value, Tensor, Scratch, RowTable, Status>;
 
 /// Builds one kernel function: its parameters as they are asked for, its loops and its vectors.
 class KernelBuilder : public mlir::ImplicitLocOpBuilder {
 public:
-  KernelBuilder(const Target &target, graph::LayerOp layer, llvm::StringRef name);
+  /// With several `shares`, each is a work item that has scratch memory of its own.
+  KernelBuilder(const Target &target, graph::LayerOp layer, llvm::StringRef name,
+                const graph::SizedStrides &sized, int64_t shares);
 
   const Target &target() const { return machine; }
   mlir::func::FuncOp function() const { return kernel; }
   llvm::ArrayRef<Binding> bindings() const { return bound; }
   int64_t work() const { return workItems; }
 
+  int64_t shares() const { return shareCount; }
+
   // Parameters.
   Pointer output() { return {*this, kernel.getArgument(0)}; }
   Pointer input(mlir::Value tensor, llvm::StringRef name = "input");
   Pointer constant(const Tensor &data, llvm::StringRef name);
   Pointer scratch(DType type, int64_t elements, llvm::StringRef name, bool kept = false);
+  Pointer status() { return addParameter(DType::I32, "status", Status(), /*written=*/true); }
   /// Row `index` of a tensor that a kernel has as `base`. Rows lie along axis 1.
   Pointer row(mlir::Value tensor, Pointer base, Index index);
+
+  Index loadIndex(Pointer from, Index position);
+
+  // The size of this run, and how much of a tensor that makes worth computing.
+  Index size();
+  bool isSized(mlir::Value tensor, int64_t axis) const {
+    return !sized.along(tensor, axis).empty();
+  }
+  /// Of `extent` positions that lie `stride` elements apart.
+  Index live(mlir::Value tensor, int64_t extent, int64_t stride);
+  Index live(mlir::Value tensor, int64_t axis);
 
   // Loops. One with a single constant step is no loop in the result.
   using Body = llvm::function_ref<void(Index)>;
@@ -54,10 +73,20 @@ public:
   void loop(llvm::StringRef name, Index begin, Index end, int64_t step, Body body);
   /// Whole tiles in a loop, then the rest.
   void forTiles(llvm::StringRef name, int64_t extent, int64_t tile, TileBody body);
+  /// Only the tiles that start in `begin..end`, where `begin` is the start of one.
+  void forTiles(llvm::StringRef name, int64_t extent, int64_t tile, Index begin, Index end,
+                TileBody body);
+  /// Covers exactly `count` positions: with whole tiles, of which the last may overlap the one
+  /// before it, or one at a time if there are too few. `prepare` gets the size before either loop.
+  void forTilesOrSingles(llvm::StringRef name, Index count, int64_t tile,
+                         llvm::function_ref<void(int64_t)> prepare, TileBody body);
   /// The kernel's outermost loop, over the caller's share of `items`.
-  void forWork(llvm::StringRef name, int64_t items, Body body);
-  /// Likewise, with a tile for an item.
-  void forWorkTiles(llvm::StringRef name, int64_t extent, int64_t tile, TileBody body);
+  void forWork(llvm::StringRef name, Index items, Body body);
+  Index firstItem() const { return first; }
+  /// Likewise, with a tile for an item, as far as `live`.
+  void forWorkTiles(llvm::StringRef name, int64_t extent, int64_t tile, Index live, TileBody body);
+  /// Likewise, with the result cut into equal `parts`, of which the live ones are items.
+  void forParts(llvm::StringRef name, int64_t parts, Body body);
   void when(mlir::Value condition, llvm::function_ref<void()> body);
   mlir::Value compare(mlir::arith::CmpIPredicate predicate, Index lhs, Index rhs);
 
@@ -92,6 +121,11 @@ private:
   Pointer addParameter(DType type, llvm::StringRef name, Binding binding, bool written);
 
   const Target &machine;
+  graph::LayerOp layer;
+  const graph::SizedStrides &sized;
+  int64_t shareCount;
+  Index sizeIndex;
+  Index first;
   mlir::func::FuncOp kernel;
   llvm::SmallVector<Binding> bound;
   llvm::DenseMap<mlir::Value, Pointer> inputs;

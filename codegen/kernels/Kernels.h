@@ -18,7 +18,12 @@ std::string buildRowReduce(KernelBuilder &b, graph::LayerOp layer, graph::Reduce
 std::string buildNormalize(KernelBuilder &b, graph::LayerOp layer, graph::NormalizeOp op);
 std::string buildSoftmax(KernelBuilder &b, graph::LayerOp layer, graph::SoftmaxOp op);
 std::string buildFixedSoftmax(KernelBuilder &b, graph::LayerOp layer, graph::FixedSoftmaxOp op);
+/// For a layer with no anchor, or a view for one.
 std::string buildMap(KernelBuilder &b, graph::LayerOp layer);
+std::string buildUpdate(KernelBuilder &b, graph::UpdateOp op);
+std::string buildCheck(KernelBuilder &b, graph::CheckOp op);
+std::string buildExtend(KernelBuilder &b, graph::ExtendOp op);
+std::string buildSized(KernelBuilder &b, graph::SizedOp op);
 std::string buildCopy(KernelBuilder &b, mlir::Operation *movement);
 
 } // namespace qc::codegen

@@ -9,28 +9,35 @@ namespace {
 struct Coordinates {
   Shape axes = {0};
   Shape extents = {1};
+  /// In the tensor that the anchor reads, if there is one.
+  Shape strides = {0};
 };
 
 /// Merges neighbouring axes wherever every operand broadcasts along both or neither.
-Coordinates mergeAxes(graph::LayerOp layer) {
+Coordinates mergeAxes(KernelBuilder &b, graph::LayerOp layer, ArrayRef<int64_t> strides) {
   Coordinates coordinates;
   SmallVector<bool> previous;
   for (auto [axis, extent] : llvm::enumerate(shapeOf(layer))) {
     // In a stream, the first coordinate holds the rows alone.
     if (layer.getStreamed() && axis == 2) {
-      coordinates = {{2, 0}, {1, 1}};
+      coordinates = {{2, 0}, {1, 1}, {0, 0}};
       previous.clear();
     }
     if (extent > 1 && (axis >= 2 || !layer.getStreamed())) {
       SmallVector<bool> broadcasts;
       for (Operation &op : *layer.getBody())
-        for (Value operand : op.getOperands())
+        for (Value operand : &op == layer.getAnchor() ? ValueRange() : op.getOperands())
           broadcasts.push_back(rankOf(operand) == 0 || shapeOf(operand)[axis] == 1);
-      if (!previous.empty() && broadcasts != previous) {
+      bool continues = broadcasts == previous &&
+                       coordinates.strides.back() == extent * strides[axis] &&
+                       !b.isSized(layer, static_cast<int64_t>(axis));
+      if (!previous.empty() && !continues) {
         coordinates.axes.push_back(0);
         coordinates.extents.push_back(1);
+        coordinates.strides.push_back(0);
       }
       previous = broadcasts;
+      coordinates.strides.back() = strides[axis];
     }
     ++coordinates.axes.back();
     coordinates.extents.back() *= extent;
@@ -41,18 +48,30 @@ Coordinates mergeAxes(graph::LayerOp layer) {
 } // namespace
 
 std::string buildMap(KernelBuilder &b, graph::LayerOp layer) {
-  auto [axes, extents] = mergeAxes(layer);
+  Operation *anchor = layer.getAnchor();
+  graph::View view = anchor ? graph::viewOf(anchor).value() : graph::View{0, Shape(rankOf(layer))};
+  auto [axes, extents, strides] = mergeAxes(b, layer, view.strides);
   Epilogue epilogue(b, layer, axes);
   int64_t width = extents.pop_back_val(), tile = b.target().lanes * b.target().narrowGroup;
+  Index liveWidth = b.live(layer, width, 1);
   SmallVector<Index> origin(axes.size());
   auto emitTile = [&](Index start, int64_t size) {
     origin.back() = start;
-    epilogue.emit(origin, epilogue.piecesOf(size));
+    SmallVector<Piece> pieces = epilogue.piecesOf(size);
+    if (anchor) {
+      Index offset = view.offset;
+      for (auto [index, stride] : llvm::zip_equal(origin, strides))
+        offset = offset + index * stride;
+      Pointer from = b.input(anchor->getOperand(0)).at(offset, "from");
+      for (Piece &piece : pieces)
+        piece.lanes = b.load(from + piece.distance.back(), piece.count);
+    }
+    epilogue.emit(origin, pieces);
   };
 
   auto emitLine = [&](Index line) {
     llvm::copy(delinearize(line, extents), origin.begin());
-    b.forTiles("i", width, tile, emitTile);
+    b.forTiles("i", width, tile, 0, liveWidth, emitTile);
   };
 
   if (layer.getStreamed()) {
@@ -61,9 +80,9 @@ std::string buildMap(KernelBuilder &b, graph::LayerOp layer) {
       b.loop("line", 0, elementCount(extents), 1, emitLine);
     });
   } else if (extents.empty()) {
-    b.forWorkTiles("i", width, tile, emitTile);
+    b.forWorkTiles("i", width, tile, liveWidth, emitTile);
   } else {
-    b.forWork("line", elementCount(extents), emitLine);
+    b.forParts("line", elementCount(extents), emitLine);
   }
   return "map";
 }

@@ -81,7 +81,7 @@ std::string buildWindows(KernelBuilder &b, LayerOp layer, Epilogue &epilogue, co
   WindowAxis rows = window.rows(), columns = window.columns();
   Pointer input = b.input(source);
   Shape work = {elementCount(window.batch), rows.output()};
-  b.forWork("row", elementCount(work), [&](Index item) {
+  b.forParts("row", elementCount(work), [&](Index item) {
     SmallVector<Index> at = delinearize(item, work);
     Taps rowTaps = tapsAt(rows, at[1]);
     epilogue.setRow(at[1]);

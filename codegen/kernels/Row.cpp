@@ -6,14 +6,21 @@ using qc::graph::Reduction;
 namespace qc::codegen {
 
 Value Row::reduce(Reduction kind, StringRef name, LaneFunction function) {
-  int64_t lanes = b.target().lanes, rest = width % lanes;
+  return reduceAt(kind, name, [&](Index, int64_t, Value x) { return function(x); });
+}
+
+Value Row::reduceAt(Reduction kind, StringRef name, VectorFunction function) {
+  int64_t lanes = b.target().lanes, fixed = width.isConstant() ? width.constantPart() : 0,
+          rest = fixed % lanes;
+  auto valueAt = [&](Index i, int64_t count) {
+    return function(i, count, b.load(start + i, count));
+  };
   Value neutral = b.neutral(kind, start.type());
-  auto addVectors = [&](int64_t begin, int64_t end, const Values &initial) {
+  auto addVectors = [&](Index begin, Index end, const Values &initial) {
     int64_t step = lanes * std::ssize(initial);
     return b.loop("i", begin, end, step, initial, [&](Index i, Values totals) {
       for (auto [k, total] : llvm::enumerate(totals))
-        total = b.reduce(kind, total,
-                         function(b.load(start + i + static_cast<int64_t>(k) * lanes, lanes)));
+        total = b.reduce(kind, total, valueAt(i + static_cast<int64_t>(k) * lanes, lanes));
       return totals;
     });
   };
@@ -21,8 +28,8 @@ Value Row::reduce(Reduction kind, StringRef name, LaneFunction function) {
   constexpr int64_t chains = 4;
   Value total = neutral;
   int64_t done = 0;
-  if (b.target().isSuperscalar && width >= 4 * chains * lanes) {
-    done = width - width % (chains * lanes);
+  if (b.target().isSuperscalar && fixed >= 4 * chains * lanes) {
+    done = fixed - fixed % (chains * lanes);
     Values totals = addVectors(0, done, Values(chains, neutral));
     total = totals.pop_back_val();
     for (Value other : totals)
@@ -30,7 +37,7 @@ Value Row::reduce(Reduction kind, StringRef name, LaneFunction function) {
   }
   total = addVectors(done, width - rest, {total})[0];
   if (rest != 0) {
-    Value last = function(b.load(start + (width - rest), rest));
+    Value last = valueAt(width - rest, rest);
     total = b.reduce(kind, total, kernel::KeepOp::create(b, last, neutral, rest));
   }
   if (lanes > 1 && kind == Reduction::Sum)
@@ -43,7 +50,7 @@ Value Row::reduce(Reduction kind, StringRef name, LaneFunction function) {
 }
 
 void Row::forEach(function_ref<void(Index, int64_t, Value)> body) {
-  b.forTiles("i", width, b.target().lanes,
+  b.forTiles("i", width.constantPart(), b.target().lanes,
              [&](Index i, int64_t count) { body(i, count, b.load(start + i, count)); });
 }
 

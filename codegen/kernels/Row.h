@@ -9,19 +9,24 @@ class Row {
 public:
   using LaneFunction = llvm::function_ref<mlir::Value(mlir::Value)>;
 
-  Row(KernelBuilder &b, Pointer start, int64_t width) : b(b), start(start), width(width) {}
+  /// Takes the column, the count and the lanes of one vector.
+  using VectorFunction = llvm::function_ref<mlir::Value(Index, int64_t, mlir::Value)>;
+
+  /// A width that is not constant must be whole vectors, and serves only to reduce.
+  Row(KernelBuilder &b, Pointer start, Index width) : b(b), start(start), width(width) {}
 
   /// Reduces `function` of each element, and gives the result in every lane.
   mlir::Value reduce(
       graph::Reduction kind, llvm::StringRef name,
       LaneFunction function = [](mlir::Value x) { return x; });
+  mlir::Value reduceAt(graph::Reduction kind, llvm::StringRef name, VectorFunction function);
   /// Calls `body(column, count, lanes)` for each vector.
   void forEach(llvm::function_ref<void(Index, int64_t, mlir::Value)> body);
 
 private:
   KernelBuilder &b;
   Pointer start;
-  int64_t width;
+  Index width;
 };
 
 } // namespace qc::codegen

@@ -21,7 +21,7 @@ std::string forEachRow(KernelBuilder &b, LayerOp layer, function_ref<void(Row &,
   Value input = layer.getAnchor()->getOperand(0);
   int64_t width = shapeOf(input).back();
   Epilogue epilogue(b, layer, {rankOf(input) - 1, 1});
-  b.forWork("row", sizeOf(input) / width, [&](Index index) {
+  b.forParts("row", sizeOf(input) / width, [&](Index index) {
     Row row = rowOf(b, input, width, index);
     body(row, [&](Row::LaneFunction function) {
       row.forEach([&](Index i, int64_t count, Value x) {
@@ -52,7 +52,7 @@ Value reciprocal(KernelBuilder &b, Value half) {
 
 std::string buildRowReduce(KernelBuilder &b, LayerOp layer, ReduceOp op) {
   Epilogue epilogue(b, layer, {rankOf(op), 0});
-  b.forWork("row", sizeOf(op), [&](Index index) {
+  b.forParts("row", sizeOf(op), [&](Index index) {
     Row row = rowOf(b, op.getInput(), windowSize(op), index);
     epilogue.emit({index, 0}, {Piece{{0, 0}, 1, row.reduce(op.getKind(), "reduced")}});
   });

@@ -98,6 +98,9 @@ struct Target {
 
   /// Whether loads cost nothing while arithmetic runs.
   bool isSuperscalar = false;
+  /// Whether it has `kernel.load_nibbles`, and how far ahead of those loads to prefetch.
+  bool loadsNibbles = false;
+  int64_t prefetchBytes = 0;
   /// Whether tiles use `kernel.pin`.
   bool pinsPointers = false;
   /// Per vector of weights that comes from beyond the nearest memory.
@@ -120,6 +123,8 @@ struct Target {
   /// The share of time that the default schedule gives up for less RAM.
   double timeForRam = 0;
 
+  /// The shares that a large layer is cut into.
+  int64_t threads = 1;
   std::string optimizationFlag = "-O2";
 
   /// Of the arena, its buffers and the weights.

@@ -5,8 +5,6 @@
 #include "support/Error.h"
 #include "support/Zip.h"
 
-#include <random>
-
 namespace qc {
 namespace {
 
@@ -14,6 +12,8 @@ namespace {
 struct Column {
   Tensor data;
   bool hasSampleAxis;
+  /// The extent of the input's sized axis, if it has one.
+  int64_t size = 0;
 };
 
 Shape squeezed(llvm::ArrayRef<int64_t> shape) {
@@ -37,6 +37,19 @@ Tensor toPortType(const Tensor &data, const Port &port, bool real) {
              describe(port.type, port.shape),
              port.quantization ? "; if these are real values, --real quantizes them" : "");
   return data.converted(port.type);
+}
+
+/// Calls `read` with the input at the size that a sample of so many elements has.
+Column withSize(const Port &input, int64_t elements,
+                llvm::function_ref<Column(const Port &)> read) {
+  if (!input.sizedAxis)
+    return read(input);
+  int64_t size = std::max<int64_t>(elements / elementCount(input.atSize(1).shape), 1);
+  if (size > input.shape[*input.sizedAxis])
+    fail("the data has size {}, but input \"{}\" is {}", size, input.name, input.describe());
+  Column column = read(input.atSize(size));
+  column.size = size;
+  return column;
 }
 
 Column fromArray(const Tensor &array, const Port &port, const InputOptions &options) {
@@ -111,6 +124,13 @@ std::vector<std::string> arrayNames(const ZipReader &zip, llvm::ArrayRef<Port> p
   return named ? names : zip.names();
 }
 
+Column fromNpy(llvm::StringRef contents, const Port &input, const InputOptions &options) {
+  Tensor array = parseNpy(contents);
+  int64_t elements = elementCount(array.shape().take_back(input.shape.size()));
+  return withSize(input, elements,
+                  [&](const Port &port) { return fromArray(array, port, options); });
+}
+
 std::vector<Column> readColumns(const Path &path, llvm::StringRef contents,
                                 llvm::ArrayRef<Port> ports, const InputOptions &options) {
   std::string extension = llvm::StringRef(path.extension().string()).lower();
@@ -118,42 +138,55 @@ std::vector<Column> readColumns(const Path &path, llvm::StringRef contents,
     fail("the file is empty");
   // Raw bytes can look like anything, so their name decides.
   if (extension == ".bin" || extension == ".raw")
-    return {fromBytes(contents, ports.front(), options)};
+    return {withSize(ports.front(),
+                     std::ssize(contents) / (options.real && ports.front().quantization
+                                                 ? 4
+                                                 : facts(ports.front().type).bytes),
+                     [&](const Port &port) { return fromBytes(contents, port, options); })};
   if (isNpy(contents))
-    return {fromArray(parseNpy(contents), ports.front(), options)};
+    return {fromNpy(contents, ports.front(), options)};
   if (isPicture(contents))
-    return {fromPicture(contents, ports.front(), options)};
+    return {withSize(ports.front(), 1,
+                     [&](const Port &port) { return fromPicture(contents, port, options); })};
   if (isZip(contents) && extension == ".npz") {
     ZipReader zip(path);
     std::vector<Column> columns;
     for (const std::string &name : arrayNames(zip, ports))
-      columns.push_back(fromArray(parseNpy(zip.read(name)), ports[columns.size()], options));
+      columns.push_back(fromNpy(zip.read(name), ports[columns.size()], options));
     return columns;
   }
-  if (extension == ".csv" || extension == ".tsv" || extension == ".txt")
-    return {fromTable(parseCsv(contents), ports.front(), options)};
+  if (extension == ".csv" || extension == ".tsv" || extension == ".txt") {
+    Tensor table = parseCsv(contents);
+    return {withSize(ports.front(), table.size(),
+                     [&](const Port &port) { return fromTable(table, port, options); })};
+  }
   fail("inputs must be .npy, .npz, raw .bin, .csv, PNG, JPEG or BMP");
 }
 
-std::pair<double, double> usefulRange(mlir::Value input) {
-  const DTypeFacts &type = facts(dtypeOf(input));
-  double rows = infinity;
-  for (mlir::Operation *user : input.getUsers())
-    if (auto embedding = llvm::dyn_cast<graph::EmbeddingOp>(user))
-      rows = std::min(rows, static_cast<double>(shapeOf(embedding.getTable()).front()));
-  if (rows != infinity)
-    return {0, rows};
-  if (!type.isFloat())
-    return {type.lowest, type.highest + 1};
-  for (mlir::Operation *user : input.getUsers())
-    if (auto quantize = llvm::dyn_cast<graph::QuantizeOp>(user)) {
-      // A few steps past each end, so that the clamps are tried too.
-      Quantization codes{graph::constantOf(quantize.getScale())[0],
-                         static_cast<int64_t>(graph::constantOf(quantize.getZeroPoint())[0])};
-      return {codes.toReal(static_cast<double>(quantize.getMin() - 4)),
-              codes.toReal(static_cast<double>(quantize.getMax() + 4))};
-    }
-  return {-2, 2};
+/// Adds the samples that one column for each input holds.
+void addSamples(Inputs &inputs, const Model &model, llvm::ArrayRef<Column> columns) {
+  std::vector<Sample> samples;
+  std::optional<int64_t> size;
+  for (auto [column, input] : llvm::zip_equal(columns, model.inputs)) {
+    Port port = input.atSize(column.size);
+    int64_t count = column.data.size() / elementCount(port.shape);
+    if (!samples.empty() && std::ssize(samples) != count)
+      fail("input \"{}\" has {} sample(s), and the one before it {}", port.name, count,
+           samples.size());
+    if (input.sizedAxis &&
+        (column.size < model.sizeRange.value().least || column.size != size.value_or(column.size)))
+      fail("input \"{}\" has size {}; it must be at least {}, and the same for each input",
+           port.name, column.size, model.sizeRange.value().least);
+    if (input.sizedAxis)
+      size = column.size;
+    samples.resize(count);
+    inputs.hasSampleAxis |= column.hasSampleAxis;
+    for (int64_t i = 0; i < count; ++i)
+      samples[i].push_back(Tensor::fromBytes(
+          port.type, port.shape, column.data.bytes().substr(i * port.bytes(), port.bytes())));
+  }
+  inputs.hasSampleAxis |= !inputs.samples.empty();
+  llvm::append_range(inputs.samples, samples);
 }
 
 } // namespace
@@ -161,16 +194,17 @@ std::pair<double, double> usefulRange(mlir::Value input) {
 Inputs readInputs(const Model &model, const InputOptions &options) {
   auto wrongCount = [&] {
     auto expected = llvm::map_to_vector(model.inputs, [](const Port &port) {
-      return fmt::format("\"{}\" {}", port.name, describe(port.type, port.shape));
+      return fmt::format("\"{}\" {}", port.name, port.describe());
     });
     return UsageError(
         fmt::format("the model has {} input(s), and needs one --input for each, in this order: {}",
                     expected.size(), fmt::join(expected, ", ")));
   };
+  Inputs inputs;
   std::vector<Column> columns;
   bool hasPicture = false;
   for (const std::string &path : options.files) {
-    if (columns.size() == model.inputs.size())
+    if (!inputs.samples.empty() && !model.sizeRange)
       throw wrongCount();
     auto file = readFile(path);
     hasPicture |= isPicture(file->getBuffer());
@@ -179,41 +213,14 @@ Inputs readInputs(const Model &model, const InputOptions &options) {
                                             llvm::ArrayRef(model.inputs).drop_front(columns.size()),
                                             options);
                        }));
+    if (columns.size() == model.inputs.size())
+      addSamples(inputs, model, std::exchange(columns, {}));
   }
-  if (columns.size() != model.inputs.size())
+  if (!columns.empty() || inputs.samples.empty())
     throw wrongCount();
-
   if (!hasPicture && !(options.mean.empty() && options.deviation.empty()))
     throw UsageError("--mean and --std apply to pictures, and no input is one");
-
-  Inputs inputs;
-  for (auto [column, port] : llvm::zip_equal(columns, model.inputs)) {
-    int64_t size = elementCount(port.shape), count = column.data.size() / size;
-    if (!inputs.samples.empty() && std::ssize(inputs.samples) != count)
-      fail("input \"{}\" has {} sample(s), and the one before it {}", port.name, count,
-           inputs.samples.size());
-    inputs.samples.resize(count);
-    inputs.hasSampleAxis |= column.hasSampleAxis;
-    for (int64_t i = 0; i < count; ++i)
-      inputs.samples[i].push_back(Tensor::fromBytes(
-          port.type, port.shape, column.data.bytes().substr(i * port.bytes(), port.bytes())));
-  }
   return inputs;
-}
-
-std::vector<Sample> randomSamples(const Model &model, int count) {
-  std::mt19937 generator; // NOLINT(bugprone-random-generator-seed)
-  std::vector<Sample> samples(count);
-  for (Sample &sample : samples)
-    for (mlir::Value input : model.function().getArguments()) {
-      auto [lowest, past] = usefulRange(input);
-      sample.push_back(
-          Tensor::generate(dtypeOf(input), shapeOf(input), [&, real = isFloat(input)](int64_t) {
-            double value = lowest + (past - lowest) * std::ldexp(generator(), -32);
-            return real ? value : std::floor(value);
-          }));
-    }
-  return samples;
 }
 
 } // namespace qc

@@ -7,7 +7,8 @@
 namespace qc {
 
 struct InputOptions {
-  /// One for each input, in order; an .npz stands for as many as it has arrays.
+  /// One for each input, in order; an .npz stands for as many as it has arrays. A model with a
+  /// dynamic size may get further rounds of files.
   std::vector<std::string> files;
   /// The numbers for a quantized input are real values, not its integer codes.
   bool real = false;
@@ -25,7 +26,8 @@ struct Inputs {
 
 Inputs readInputs(const Model &model, const InputOptions &options);
 
-/// The same on every run. Values cover the range that the model's quantizers take.
+/// The same on every run. Values cover the range that the model's quantizers take, and sizes go
+/// from the bound to the least and to the middle.
 std::vector<Sample> randomSamples(const Model &model, int count);
 
 } // namespace qc

@@ -24,6 +24,8 @@ StringRef field(StringRef header, const std::string &key, const std::string &pat
 std::string codeOf(const DTypeFacts &type) { return fmt::format("{}{}", type.kind, type.bytes); }
 
 DType parseType(StringRef code) {
+  if (code == "b1")
+    return DType::U8;
   for (const DTypeFacts &type : allDTypes())
     if (code == codeOf(type))
       return type.type;

@@ -10,8 +10,8 @@ namespace {
 
 /// The last axis that has one position for each label; -1 if there is none.
 int64_t classAxis(const Port &port, size_t labels) {
-  return port.shape.rend() - llvm::find(llvm::reverse(port.shape), static_cast<int64_t>(labels)) -
-         1;
+  Shape shape = port.atSize(0).shape;
+  return shape.rend() - llvm::find(llvm::reverse(shape), static_cast<int64_t>(labels)) - 1;
 }
 
 std::string describeValues(const Port &port, const Tensor &tensor) {
@@ -59,8 +59,11 @@ void writeNpz(const Path &path, llvm::ArrayRef<Sample> results, bool withSampleA
   std::vector<std::pair<std::string, std::string>> entries;
   for (auto [index, first] : llvm::enumerate(results.front())) {
     std::string bytes;
-    for (const Sample &result : results)
+    for (const Sample &result : results) {
+      if (result[index].shape() != first.shape())
+        fail("output {} changes its size between samples, so one array cannot hold it", index);
       bytes += result[index].bytes();
+    }
     Shape shape(first.shape());
     if (withSampleAxis)
       shape.insert(shape.begin(), std::ssize(results));
@@ -96,7 +99,7 @@ std::string describeOutputs(const Model &model, llvm::ArrayRef<Sample> results,
     for (auto [port, tensor] : llvm::zip_equal(model.outputs, result)) {
       text += fmt::format("{}output \"{}\", {}\n",
                           results.size() > 1 ? fmt::format("sample {}, ", index) : "", port.name,
-                          describe(port.type, port.shape));
+                          describe(port.type, tensor.shape()));
       text += classAxis(port, labels.size()) >= 0 ? describeClasses(port, tensor, labels)
                                                   : describeValues(port, tensor);
     }

@@ -3,6 +3,7 @@
 #include "compiler/interpreter/Evaluate.h"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Dialect/Utils/IndexingUtils.h>
 #include <mlir/IR/Verifier.h>
 
@@ -12,26 +13,36 @@ using namespace qc::graph;
 namespace qc {
 namespace {
 
-DictionaryAttr portAttributes(Builder &builder, StringRef name,
-                              std::optional<Quantization> quantization) {
+NamedAttrList portAttributes(Builder &builder, const Port &port) {
   NamedAttrList attributes;
-  attributes.set(nameAttribute, builder.getStringAttr(name));
-  if (quantization) {
-    attributes.set(scaleAttribute, builder.getF64FloatAttr(quantization->scale));
-    attributes.set(zeroPointAttribute, builder.getI64IntegerAttr(quantization->zeroPoint));
+  attributes.set(nameAttribute, builder.getStringAttr(port.name));
+  if (port.quantization) {
+    attributes.set(scaleAttribute, builder.getF64FloatAttr(port.quantization->scale));
+    attributes.set(zeroPointAttribute, builder.getI64IntegerAttr(port.quantization->zeroPoint));
   }
-  return attributes.getDictionary(builder.getContext());
+  if (port.sizedAxis)
+    attributes.set(sizedAxisAttribute, builder.getI64IntegerAttr(*port.sizedAxis));
+  return attributes;
 }
 
 void refuseLongIntegers(Value operand) {
   if (dtypeOf(operand) == DType::I64)
-    fail("it reads {}, and an int64 input can only go straight to an embedding", describe(operand));
+    fail("it reads {}, and integers may have at most 32 bits", describe(operand));
+}
+
+Tensor withoutLongIntegers(const Tensor &tensor) {
+  if (tensor.type() != DType::I64)
+    return tensor;
+  if (!tensor.all([](double value) { return facts(DType::I32).holds(value); }))
+    fail("a constant needs more than 32 bits");
+  return tensor.converted(DType::I32);
 }
 
 Tensor zeroPointsAsWords(const Tensor &zeroPoints) {
-  if (!zeroPoints.all([](double value) { return facts(DType::I32).holds(value); }))
+  if (facts(zeroPoints.type()).bytes >= 4 &&
+      !zeroPoints.all([](double value) { return facts(DType::I32).holds(value); }))
     fail("a zero point is not an integer of up to 32 bits");
-  return zeroPoints.converted(DType::I32).collapsed();
+  return zeroPoints.collapsed().converted(DType::I32);
 }
 
 } // namespace
@@ -60,47 +71,152 @@ void GraphBuilder::setNode(StringRef name) {
   builder.setLoc(NameLoc::get(builder.getStringAttr(name)));
 }
 
+Value GraphBuilder::addArgument(unsigned position, DType type, ArrayRef<int64_t> shape,
+                                NamedAttrList attributes) {
+  checkShape(shape);
+  (void)function.insertArgument(position, toTensorType(builder.getContext(), type, shape),
+                                attributes.getDictionary(builder.getContext()), builder.getLoc());
+  return function.getArgument(position);
+}
+
+void GraphBuilder::addSize(SizeRange range) {
+  setNode("size");
+  sizeValue =
+      addArgument(inputs, DType::I32, {},
+                  ArrayRef(builder.getNamedAttr(
+                      sizeAttribute, builder.getDenseI64ArrayAttr({range.least, range.bound}))));
+  magnitudes[sizeValue] = static_cast<double>(range.bound);
+}
+
 Value GraphBuilder::addInput(const Port &port) {
-  checkShape(port.shape);
   setNode(port.name);
-  (void)function.insertArgument(
-      function.getNumArguments(), toTensorType(builder.getContext(), port.type, port.shape),
-      portAttributes(builder, port.name, port.quantization), builder.getLoc());
-  return function.getArguments().back();
+  Value input = addArgument(inputs++, port.type, port.shape, portAttributes(builder, port));
+  if (!port.sizedAxis)
+    return input;
+  return create<SizedOp>(port.type, port.shape, input, sizeValue, Sizing::Unpack,
+                         rowMajorStrides(port.shape)[*port.sizedAxis], 0.0);
+}
+
+Value GraphBuilder::addState(StringRef name, const Tensor &initial) {
+  if (initial.type() == DType::F64)
+    fail("it is {}; state is float32 or integers", describe(initial.type(), initial.shape()));
+  setNode(name);
+  Tensor held = withoutLongIntegers(initial);
+  return addArgument(
+      function.getNumArguments(), held.type(), held.shape(),
+      ArrayRef(builder.getNamedAttr(stateAttribute, toAttribute(builder.getContext(), held))));
 }
 
 void GraphBuilder::addOutput(Value value, StringRef name,
                              std::optional<Quantization> quantization) {
+  Port port{name.str(), dtypeOf(value), Shape(shapeOf(value)), quantization};
+  if (Shape own = strides.of(value); !own.empty()) {
+    for (auto [axis, stride] : llvm::enumerate(rowMajorStrides(port.shape)))
+      if (own == Shape{stride} && port.shape[axis] == strides.bound())
+        port.sizedAxis = axis;
+    if (!port.sizedAxis)
+      fail("it may have one axis whose extent is the dynamic size, and no other that varies; fix "
+           "the size with --shape");
+    setNode(name);
+    value = create<SizedOp>(port.type, port.shape, value, sizeValue, Sizing::Pack, own[0], 0.0);
+  }
   outputs.push_back(value);
-  outputAttributes.push_back(portAttributes(builder, name, quantization));
+  outputAttributes.push_back(portAttributes(builder, port).getDictionary(builder.getContext()));
 }
 
 OwningOpRef<ModuleOp> GraphBuilder::finish() {
-  func::ReturnOp::create(builder, outputs);
+  auto terminator =
+      func::ReturnOp::create(builder, llvm::to_vector(llvm::concat<Value>(outputs, nextStates)));
+  eraseDeadOps(function);
+  // What a run overwrites without reading it need not be kept.
+  SmallVector<State> states = statesOf(function);
+  for (State state : llvm::reverse(states))
+    if (state.before.use_empty()) {
+      terminator->eraseOperand(state.after->getOperandNumber());
+      (void)function.eraseArgument(cast<BlockArgument>(state.before).getArgNumber());
+    } else if (state.before.getType() != state.after->get().getType() ||
+               !strides.of(state.after->get()).empty()) {
+      fail("the state \"{}\" changes its shape or its type", nodeName(state.before.getLoc()));
+    }
+  eraseDeadOps(function);
   function.setType(
-      builder.getFunctionType(function.getArgumentTypes(), ValueRange(outputs).getTypes()));
+      builder.getFunctionType(function.getArgumentTypes(), terminator.getOperandTypes()));
+  outputAttributes.resize(function.getNumResults(), builder.getDictionaryAttr({}));
   function.setAllResultAttrs(outputAttributes);
   return std::move(module);
 }
 
 Value GraphBuilder::checked(Operation *op) {
-  if (!isa<EmbeddingOp>(op))
+  if (!isa<CheckOp, SizedOp>(op))
     llvm::for_each(op->getOperands(), refuseLongIntegers);
   if (failed(verify(op)))
     throw Error(diagnostics.latest());
+  if (sizeValue && failed(strides.visit(op)))
+    fail("it works along the axis that is dynamic; fix the size with --shape");
   if (llvm::all_of(op->getOperands(), [&](Value operand) { return isKnown(operand); }))
     known.insert(op->getResult(0));
   return op->getResult(0);
 }
 
 Value GraphBuilder::constant(const Tensor &tensor) {
-  Tensor stored = tensor;
-  if (tensor.type() == DType::I64) {
-    if (!tensor.all([](double value) { return facts(DType::I32).holds(value); }))
-      fail("a constant needs more than 32 bits");
-    stored = tensor.converted(DType::I32);
+  return checked(
+      makeConstant(builder, builder.getLoc(), withoutLongIntegers(tensor)).getDefiningOp());
+}
+
+double GraphBuilder::magnitudeOf(Value x) {
+  if (magnitudes.contains(x))
+    return magnitudes.at(x);
+  Operation *op = x.getDefiningOp();
+  auto largest = [&](ValueRange operands) {
+    double most = 0;
+    for (Value operand : operands)
+      most = std::max(most, magnitudeOf(operand));
+    return most;
+  };
+  double found = facts(dtypeOf(x)).highest;
+  if (op && dtypeOf(x) == DType::I32)
+    found = TypeSwitch<Operation *, double>(op)
+                .Case([&](ConstantOp) { return largestFinite(constantOf(x)); })
+                .Case<CheckOp, QuantizeOp>([](auto op) {
+                  return static_cast<double>(std::max(-op.getMin(), op.getMax()));
+                })
+                .Case([&](BinaryOp op) {
+                  double lhs = magnitudeOf(op.getLhs()), rhs = magnitudeOf(op.getRhs());
+                  return op.getKind() == BinaryKind::Mul   ? lhs * rhs
+                         : op.getKind() == BinaryKind::Div ? lhs / rhs
+                                                           : lhs + rhs;
+                })
+                .Case([&](ReduceOp op) {
+                  return magnitudeOf(op.getInput()) *
+                         static_cast<double>(op.getKind() == Reduction::Sum ? windowSize(op) : 1);
+                })
+                .Case([&](SelectOp op) { return largest({op.getYes(), op.getNo()}); })
+                .Case([&](EmbeddingOp op) { return magnitudeOf(op.getTable()); })
+                .Case([&](UnrealizedConversionCastOp) { return 0.0; })
+                .Default([&](Operation *) { return largest(op->getOperands()); });
+  return magnitudes[x] = found;
+}
+
+Value GraphBuilder::exact(Value x) {
+  if (dtypeOf(x) == DType::I32 && magnitudeOf(x) > INT32_MAX)
+    fail("its result could need more than the 32 bits in which int64 is computed");
+  return x;
+}
+
+Value GraphBuilder::marked(Value x, ArrayRef<int64_t> sizedStrides) {
+  for (int64_t stride : sizedStrides)
+    x = create<SizedOp>(dtypeOf(x), shapeOf(x), x, sizeValue, Sizing::Mark, stride, 0.0);
+  return x;
+}
+
+Value GraphBuilder::filled(Value x, ArrayRef<int64_t> sizedStrides, double value) {
+  for (int64_t stride : sizedStrides) {
+    auto mark = x.getDefiningOp<SizedOp>();
+    if (mark && mark.getKind() == Sizing::Mark && mark.getStride() == stride)
+      x = mark.getInput();
+    x = create<SizedOp>(dtypeOf(x), shapeOf(x), x, sizeValue, Sizing::Fill, stride, value);
   }
-  return checked(makeConstant(builder, builder.getLoc(), stored).getDefiningOp());
+  return x;
 }
 
 Value GraphBuilder::placeholder(function_ref<std::pair<DType, Shape>()> declared) {
@@ -146,6 +262,23 @@ Value GraphBuilder::dequantize(Value x, const Tensor &scale, const Tensor &zeroP
                               constant(zeroPointsAsWords(zeroPoint)));
 }
 
+Value GraphBuilder::rounded(Value x, DType type, int64_t min, int64_t max, int64_t offset) {
+  return quantize(x, type, Tensor::scalar(DType::F64, 1),
+                  Tensor::scalar(DType::I32, static_cast<double>(offset)), Rounding::Even, min,
+                  max);
+}
+
+Value GraphBuilder::toWords(Value integers) {
+  return dtypeOf(integers) == DType::I32
+             ? integers
+             : create<WidenOp>(DType::I32, shapeOf(integers), integers, 0);
+}
+
+Value GraphBuilder::isNotZero(Value x) {
+  Value zero = real(0), one = real(1);
+  return select(Comparison::Equal, isFloat(x) ? x : toFloat(x), zero, zero, one);
+}
+
 Value GraphBuilder::toFloat(Value integers) {
   return dequantize(integers, Tensor::scalar(DType::F64, 1), Tensor::scalar(DType::I32, 0));
 }
@@ -177,14 +310,29 @@ Value GraphBuilder::binary(BinaryKind kind, Value lhs, Value rhs) {
   llvm::for_each(ArrayRef<Value>{lhs, rhs}, refuseLongIntegers);
   if (dtypeOf(lhs) != dtypeOf(rhs) || facts(dtypeOf(lhs)).bytes != 4)
     fail("cannot {} {} and {}", stringifyEnum(kind), describe(lhs), describe(rhs));
-  int64_t rank = std::max(rankOf(lhs), rankOf(rhs));
-  for (Value *operand : {&lhs, &rhs})
-    if (rankOf(*operand) > 0) {
-      Shape shape(shapeOf(*operand));
-      shape.insert(shape.begin(), rank - rankOf(*operand), 1);
-      *operand = reshape(*operand, shape);
+  Value operands[] = {lhs, rhs};
+  Shape shape = align(operands);
+  return create<BinaryOp>(dtypeOf(lhs), shape, operands[0], operands[1], kind);
+}
+
+Value GraphBuilder::select(Comparison test, Value lhs, Value rhs, Value yes, Value no) {
+  if (dtypeOf(yes) != dtypeOf(no) || facts(dtypeOf(yes)).bytes != 4)
+    fail("cannot choose between {} and {}", describe(yes), describe(no));
+  Value operands[] = {lhs, rhs, yes, no};
+  Shape shape = align(operands);
+  return create<SelectOp>(dtypeOf(yes), shape, operands[0], operands[1], operands[2], operands[3],
+                          test);
+}
+
+Shape GraphBuilder::align(MutableArrayRef<Value> operands) {
+  int64_t rank = *llvm::max_element(llvm::map_to_vector(operands, rankOf));
+  for (Value &operand : operands)
+    if (rankOf(operand) > 0) {
+      Shape shape(shapeOf(operand));
+      shape.insert(shape.begin(), rank - rankOf(operand), 1);
+      operand = reshape(operand, shape);
     }
-  return create<BinaryOp>(dtypeOf(lhs), broadcastShape({lhs, rhs}), lhs, rhs, kind);
+  return broadcastShape(ArrayRef<Value>(operands));
 }
 
 Value GraphBuilder::conv(Value x, Value weights, const Sliding &sliding, int64_t groups,
@@ -208,19 +356,30 @@ Value GraphBuilder::pool(Reduction kind, Value x, ArrayRef<int64_t> sizes, const
 }
 
 Value GraphBuilder::reduce(Reduction kind, Value x, ArrayRef<int64_t> axes) {
-  Shape resolved, shape(shapeOf(x));
-  for (int64_t axis : axes) {
+  Shape resolved, fixed, shape(shapeOf(x)), crossed;
+  for (int64_t axis : axes)
     resolved.push_back(resolveAxis(axis, rankOf(x)));
-    shape[resolved.back()] = 1;
-  }
   llvm::sort(resolved);
   resolved.erase(llvm::unique(resolved), resolved.end());
+  for (int64_t axis : resolved) {
+    Shape own = strides.along(x, axis);
+    if (own.empty() && std::exchange(shape[axis], 1) > 1)
+      fixed.push_back(axis);
+    llvm::append_range(crossed, own);
+    shape[axis] = 1;
+  }
+  // With the fixed axes gone first, little is left to fill.
+  if (!crossed.empty() && !fixed.empty())
+    return reduce(kind, reduce(kind, x, fixed), resolved);
+  x = filled(x, crossed, neutralOf(kind, dtypeOf(x)));
   return create<ReduceOp>(reducedType(kind, dtypeOf(x)), shape, x, kind, resolved);
 }
 
 Value GraphBuilder::softmax(Value x, int64_t axis, bool log) {
   Value rows = moveAxis(x, axis, -1);
-  return moveAxis(create<SoftmaxOp>(DType::F32, shapeOf(rows), rows, log), -1, axis);
+  Shape crossed = strides.along(rows, rankOf(rows) - 1);
+  rows = create<SoftmaxOp>(DType::F32, shapeOf(rows), filled(rows, crossed, -infinity), log);
+  return moveAxis(marked(rows, crossed), -1, axis);
 }
 
 Value GraphBuilder::reshape(Value x, ArrayRef<int64_t> shape) {
@@ -249,7 +408,7 @@ Value GraphBuilder::moveAxis(Value x, int64_t from, int64_t to) {
 Value GraphBuilder::slice(Value x, int64_t axis, int64_t start, int64_t count, int64_t step) {
   axis = resolveAxis(axis, rankOf(x));
   Shape starts(rankOf(x), 0), steps(rankOf(x), 1), shape(shapeOf(x));
-  if (start == 0 && count == shape[axis] && step == 1)
+  if (start == 0 && count == shape[axis] && (step == 1 || count == 1))
     return x;
   starts[axis] = start;
   steps[axis] = count == 1 ? 1 : step;
@@ -281,6 +440,8 @@ Value GraphBuilder::pad(Value x, ArrayRef<int64_t> padding, double value) {
 Value GraphBuilder::concat(ArrayRef<Value> parts, int64_t axis) {
   if (parts.empty())
     fail("there is nothing to join");
+  if (parts.size() == 1)
+    return parts.front();
   Shape shape(shapeOf(parts.front()));
   axis = resolveAxis(axis, std::ssize(shape));
   for (Value part : parts.drop_front())

@@ -24,8 +24,13 @@ public:
 
   /// Ops carry this name from now on.
   void setNode(llvm::StringRef name);
+  /// Comes before any input or state.
+  void addSize(graph::SizeRange range);
   Value addInput(const Port &port);
+  Value addState(llvm::StringRef name, const Tensor &initial);
   void addOutput(Value value, llvm::StringRef name, std::optional<Quantization> quantization);
+  /// Gives each state its next value, in their order.
+  void keepState(Value value) { nextStates.push_back(value); }
   mlir::OwningOpRef<mlir::ModuleOp> finish();
 
   template <typename Op, typename... Args>
@@ -37,6 +42,9 @@ public:
 
   Value constant(const Tensor &tensor);
   Value real(double value) { return constant(Tensor::scalar(DType::F32, value)); }
+  Value integer(int64_t value) {
+    return constant(Tensor::scalar(DType::I64, static_cast<double>(value)));
+  }
   /// Stands for the result of a node that was refused, so that later nodes can still be examined.
   /// `declared` may throw for a tensor that we cannot hold.
   Value placeholder(llvm::function_ref<std::pair<DType, Shape>()> declared);
@@ -45,10 +53,24 @@ public:
   /// The elements of `value`, which the error calls `what` if they are not known.
   Tensor elementsOf(Value value, llvm::StringRef what);
 
+  /// `x`, which stands for wider integers, if no input can make it wrap.
+  Value exact(Value x);
+
+  Value size() const { return sizeValue; }
+  const graph::SizedStrides &sized() const { return strides; }
+  /// `graph.sized` at each of the strides.
+  Value marked(Value x, llvm::ArrayRef<int64_t> sizedStrides);
+  Value filled(Value x, llvm::ArrayRef<int64_t> sizedStrides, double value);
+
   Value quantize(Value x, DType type, const Tensor &scale, const Tensor &zeroPoint,
                  graph::Rounding rounding, int64_t min, int64_t max);
   Value dequantize(Value x, const Tensor &scale, const Tensor &zeroPoint);
+  /// `clamp(rne(x) + offset, min, max)`.
+  Value rounded(Value x, DType type, int64_t min, int64_t max, int64_t offset = 0);
   Value toFloat(Value integers);
+  Value toWords(Value integers);
+  /// A float, 0 or 1.
+  Value isNotZero(Value x);
   Value lookup(Value x, DType type, llvm::function_ref<int32_t(int32_t)> function);
   Value clamp(Value x, double min, double max);
   Value unary(graph::UnaryKind kind, Value x);
@@ -57,6 +79,8 @@ public:
   Value sub(Value lhs, Value rhs) { return binary(graph::BinaryKind::Sub, lhs, rhs); }
   Value mul(Value lhs, Value rhs) { return binary(graph::BinaryKind::Mul, lhs, rhs); }
   Value div(Value lhs, Value rhs) { return binary(graph::BinaryKind::Div, lhs, rhs); }
+
+  Value select(graph::Comparison test, Value lhs, Value rhs, Value yes, Value no);
 
   Value conv(Value x, Value weights, const Sliding &sliding = {}, int64_t groups = 1,
              int64_t inputZeroPoint = 0);
@@ -79,13 +103,23 @@ public:
 
 private:
   Value checked(mlir::Operation *op);
+  Value addArgument(unsigned position, DType type, llvm::ArrayRef<int64_t> shape,
+                    mlir::NamedAttrList attributes);
+  /// Gives the operands of an elementwise op one rank, and returns the result's shape.
+  Shape align(llvm::MutableArrayRef<Value> operands);
+  double magnitudeOf(Value x);
 
   mlir::ImplicitLocOpBuilder builder;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::func::FuncOp function;
   llvm::SmallVector<Value> outputs;
   llvm::SmallVector<mlir::DictionaryAttr> outputAttributes;
+  llvm::SmallVector<Value> nextStates;
+  unsigned inputs = 0;
+  Value sizeValue;
+  graph::SizedStrides strides;
   llvm::DenseSet<Value> known;
+  llvm::DenseMap<Value, double> magnitudes;
   Diagnostics diagnostics;
 };
 

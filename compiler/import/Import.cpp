@@ -12,12 +12,13 @@ using namespace mlir;
 namespace qc {
 namespace {
 
-OwnedModule importContents(MLIRContext &context, const Path &path, StringRef contents) {
+OwnedModule importContents(MLIRContext &context, const Path &path, StringRef contents,
+                           ArrayRef<ShapeRequest> shapes) {
   StringRef identifier = contents.substr(4, 4);
   if (identifier == "TFL3")
     return importTflite(context, contents);
   if (isZip(contents))
-    return importPt2(context, path);
+    return importPt2(context, path, shapes);
   if (contents.empty())
     fail("the file is empty");
   if (contents.starts_with("version https://git-lfs"))
@@ -36,6 +37,8 @@ Port portOf(Value value, DictionaryAttr attributes, const std::string &defaultNa
     return port;
   if (auto name = attributes.getAs<StringAttr>(graph::nameAttribute); name && !name.empty())
     port.name = toPrintable(name);
+  if (auto axis = attributes.getAs<IntegerAttr>(graph::sizedAxisAttribute))
+    port.sizedAxis = axis.getValue().getSExtValue();
   auto scale = attributes.getAs<FloatAttr>(graph::scaleAttribute);
   auto zeroPoint = attributes.getAs<IntegerAttr>(graph::zeroPointAttribute);
   if (scale && zeroPoint && std::isfinite(scale.getValueAsDouble()))
@@ -43,40 +46,79 @@ Port portOf(Value value, DictionaryAttr attributes, const std::string &defaultNa
   return port;
 }
 
+void checkRequests(const Model &model, ArrayRef<ShapeRequest> requests) {
+  auto names = llvm::map_to_vector(model.inputs, [](const Port &port) { return port.name; });
+  for (const ShapeRequest &request : requests)
+    if (!llvm::is_contained(names, request.input))
+      throw UsageError(fmt::format("--shape names \"{}\", and the inputs are {}",
+                                   toPrintable(request.input), fmt::join(names, ", ")));
+  for (const Port &port : model.inputs)
+    if (const ShapeRequest *request = findRequest(requests, port.name, port.shape.size()))
+      for (auto [axis, wanted] : llvm::enumerate(request->extents))
+        if (wanted.bound != port.shape[axis])
+          throw UsageError(fmt::format("--shape cannot change axis {} of \"{}\", {}", axis,
+                                       port.name, port.describe()));
+}
+
 } // namespace
+
+ShapeRequest parseShapeRequest(StringRef text) {
+  auto [input, extents] = text.rsplit('=');
+  ShapeRequest request{input.str(), {}};
+  for (StringRef extent : llvm::split(extents, ',')) {
+    auto [least, bound] = extent.trim().split("..");
+    graph::SizeRange &range = request.extents.emplace_back();
+    if (least.getAsInteger(10, range.least) ||
+        (extent.contains("..") ? bound : least).getAsInteger(10, range.bound) || range.least < 1 ||
+        range.least > range.bound || range.bound > maxTensorElements)
+      throw UsageError(
+          fmt::format("--shape takes an input's name and a size or a range for each axis, as in "
+                      "tokens=1,1..128, and not {}",
+                      toPrintable(text)));
+  }
+  return request;
+}
+
+const ShapeRequest *findRequest(ArrayRef<ShapeRequest> requests, StringRef input, size_t rank) {
+  for (const ShapeRequest &request : llvm::reverse(requests))
+    if (request.input == input) {
+      if (request.extents.size() != rank)
+        throw UsageError(fmt::format("--shape gives \"{}\" {} axes, and it has {}",
+                                     toPrintable(input), request.extents.size(), rank));
+      return &request;
+    }
+  return nullptr;
+}
 
 void readPorts(Model &model) {
   func::FuncOp function = model.function();
   model.inputs.clear();
   model.outputs.clear();
-  for (auto [i, input] : llvm::enumerate(function.getArguments()))
+  Value size = graph::sizeArgument(function);
+  model.sizeRange = size ? graph::rangeOfSize(size) : std::nullopt;
+  for (auto [i, input] : llvm::enumerate(graph::inputsOf(function)))
     model.inputs.push_back(portOf(input, function.getArgAttrDict(i), fmt::format("input{}", i)));
-  for (auto [i, output] : llvm::enumerate(function.front().getTerminator()->getOperands()))
+  for (auto [i, output] : llvm::enumerate(graph::outputsOf(function)))
     model.outputs.push_back(
         portOf(output, function.getResultAttrDict(i), fmt::format("output{}", i)));
 }
 
-Model importModel(MLIRContext &context, const Path &path) {
+Model importModel(MLIRContext &context, const Path &path, ArrayRef<ShapeRequest> shapes) {
   auto file = readFile(path);
   Model model;
-  model.module =
-      withContext(path.string(), [&] { return importContents(context, path, file->getBuffer()); });
+  model.module = withContext(
+      path.string(), [&] { return importContents(context, path, file->getBuffer(), shapes); });
   model.fileName = toPrintable(path.filename().string());
   model.hash = llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef(file->getBuffer())),
                            /*LowerCase=*/true);
   readPorts(model);
   if (model.inputs.empty() || model.outputs.empty())
     fail("{}: the model has no {}", path.string(), model.inputs.empty() ? "inputs" : "outputs");
-  auto check = [&](const Port &port, bool holdsIndices) {
-    if (facts(port.type).bytes > 4 && (!holdsIndices || port.type != DType::I64))
-      fail("{}: \"{}\" is {}; inputs and outputs are float32, or integers of up to 32 bits, and "
-           "only an embedding takes int64",
-           path.string(), port.name, describe(port.type, port.shape));
-  };
-  for (auto [port, input] : llvm::zip_equal(model.inputs, model.function().getArguments()))
-    check(port, llvm::all_of(input.getUsers(), llvm::IsaPred<graph::EmbeddingOp>));
-  for (const Port &port : model.outputs)
-    check(port, false);
+  for (const Port &port : llvm::concat<Port>(model.inputs, model.outputs))
+    if (port.type == DType::F64)
+      fail("{}: \"{}\" is {}; inputs and outputs are float32 or integers", path.string(), port.name,
+           port.describe());
+  checkRequests(model, shapes);
   return model;
 }
 

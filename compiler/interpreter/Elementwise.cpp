@@ -91,6 +91,10 @@ Formula formulaOf(UnaryOp op) {
       return std::erf(x[0]);
     case UnaryKind::Sqrt:
       return std::sqrt(x[0]);
+    case UnaryKind::Sin:
+      return std::sin(x[0]);
+    case UnaryKind::Cos:
+      return std::cos(x[0]);
     }
     llvm_unreachable("unknown function");
   };
@@ -119,13 +123,22 @@ Formula formulaOf(BinaryOp op) {
   };
 }
 
+Formula formulaOf(SelectOp op) {
+  return [test = op.getKind()](ArrayRef<double> x) {
+    bool passes =
+        (test != Comparison::Equal && x[0] < x[1]) || (test != Comparison::Less && x[0] == x[1]);
+    return passes ? x[2] : x[3];
+  };
+}
+
 } // namespace
 
 Tensor evaluateElementwise(Operation *op, ArrayRef<Tensor> operands) {
-  Formula formula = TypeSwitch<Operation *, Formula>(op)
-                        .Case<QuantizeOp, DequantizeOp, DynamicDequantizeOp, RequantizeOp,
-                              RescaleOp, ShiftOp, WidenOp, LookupOp, ClampOp, UnaryOp, BinaryOp>(
-                            [](auto op) { return formulaOf(op); });
+  Formula formula =
+      TypeSwitch<Operation *, Formula>(op)
+          .Case<QuantizeOp, DequantizeOp, DynamicDequantizeOp, RequantizeOp, RescaleOp, ShiftOp,
+                WidenOp, LookupOp, ClampOp, UnaryOp, BinaryOp, SelectOp>(
+              [](auto op) { return formulaOf(op); });
   // The shape comes from the operands, so that a pass can try an op on values of its own.
   Shape shape;
   for (const Tensor &operand : operands)

@@ -1,4 +1,6 @@
 #include "compiler/interpreter/Evaluate.h"
+#include "dialects/graph/Sizes.h"
+#include "support/Error.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 
@@ -49,6 +51,38 @@ Tensor concat(ConcatOp op, ArrayRef<Tensor> inputs) {
   return result;
 }
 
+Tensor update(UpdateOp op, const Tensor &target, const Tensor &indices, const Tensor &source) {
+  Tensor result = Tensor::fromBytes(target.type(), target.shape(), target.bytes());
+  int64_t extent = target.shape()[op.getAxis()],
+          inner = rowMajorStrides(target.shape())[op.getAxis()];
+  for (int64_t i = 0, count = source.size(), slices = indices.size(); i < count; ++i)
+    if (auto index = static_cast<int64_t>(indices[i / inner % slices]);
+        0 <= index && index < extent)
+      result.set((i / inner / slices * extent + index) * inner + i % inner, source[i]);
+  return result;
+}
+
+Tensor check(CheckOp op, const Tensor &input) {
+  return input.mapped(DType::I32, [&](double value) {
+    if (value < static_cast<double>(op.getMin()) || value > static_cast<double>(op.getMax()))
+      fail("{}: the index {} is outside {}..{}", nodeName(op), value, op.getMin(), op.getMax());
+    return value;
+  });
+}
+
+/// Elements that may hold anything get a value that spoils whatever reads it.
+Tensor sized(SizedOp op, const Tensor &input, const Tensor &size) {
+  const DTypeFacts &type = facts(input.type());
+  double rest = op.getKind() == Sizing::Fill ? op.getValue() : type.isFloat() ? NAN : INT8_MAX;
+  Tensor result = Tensor::generate(type.type, input.shape(), [&](int64_t) { return rest; });
+  int64_t step = op.getStride() * type.bytes, live = step * static_cast<int64_t>(size[0]),
+          room = step * rangeOfSize(op.getSize()).value().bound;
+  for (int64_t run = 0; run < bytesOf(op) / room; ++run)
+    llvm::copy(input.bytes().substr(run * (op.getKind() == Sizing::Unpack ? live : room), live),
+               result.data() + run * (op.getKind() == Sizing::Pack ? live : room));
+  return result;
+}
+
 } // namespace
 
 Tensor evaluateMovement(Operation *op, ArrayRef<Tensor> operands) {
@@ -57,7 +91,11 @@ Tensor evaluateMovement(Operation *op, ArrayRef<Tensor> operands) {
       .Case([&](TransposeOp op) { return operands[0].transposed(op.getPermutation()); })
       .Case([&](SliceOp op) { return slice(op, operands[0]); })
       .Case([&](PadOp op) { return pad(op, operands[0]); })
-      .Case([&](ConcatOp op) { return concat(op, operands); });
+      .Case([&](ConcatOp op) { return concat(op, operands); })
+      .Case([&](UpdateOp op) { return update(op, operands[0], operands[1], operands[2]); })
+      .Case([&](CheckOp op) { return check(op, operands[0]); })
+      .Case([&](ExtendOp) { return operands[0].converted(DType::I64); })
+      .Case([&](SizedOp op) { return sized(op, operands[0], operands[1]); });
 }
 
 } // namespace qc::interpreter

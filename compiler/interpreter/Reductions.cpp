@@ -1,5 +1,4 @@
 #include "compiler/interpreter/Evaluate.h"
-#include "support/Error.h"
 
 #include <gemmlowp/fixedpoint/fixedpoint.h>
 #include <llvm/ADT/TypeSwitch.h>
@@ -99,11 +98,10 @@ Tensor embedding(EmbeddingOp op, ArrayRef<Tensor> operands) {
   int64_t rows = table.shape().front(), width = table.shape().back();
   Tensor scales = op.getScales() ? operands[2] : Tensor::scalar(DType::F32, 1);
   int64_t perScale = table.size() / scales.size();
-  return Tensor::generate(DType::F32, shapeOf(op), [&](int64_t i) {
-    double index = indices[i / width];
-    if (index < 0 || index >= static_cast<double>(rows))
-      fail("{}: index {} is outside the table's {} rows", nodeName(op), index, rows);
-    int64_t place = static_cast<int64_t>(index) * width + i % width;
+  return Tensor::generate(dtypeOf(op), shapeOf(op), [&](int64_t i) {
+    int64_t place =
+        std::clamp<int64_t>(static_cast<int64_t>(indices[i / width]), 0, rows - 1) * width +
+        i % width;
     return table[place] * scales[place / perScale];
   });
 }
@@ -125,21 +123,22 @@ Tensor attention(AttentionOp op, ArrayRef<Tensor> operands) {
   auto queries = elementsOf<double>(operands[0]), keys = elementsOf<double>(operands[1]),
        values = elementsOf<double>(operands[2]);
   ArrayRef<int64_t> shape = shapeOf(op), keyShape = operands[1].shape();
-  int64_t length = shape[2], width = shape[3], depth = keyShape[2], positions = keyShape[3];
-  Tensor mask = (op.getMask() ? operands[3] : Tensor::scalar(DType::F32, 0))
+  int64_t length = shape[2], width = shape[3], positions = keyShape[2], depth = keyShape[3];
+  Tensor reach = operands[3].broadcast({shape[0], shape[1], length, 1});
+  Tensor mask = (op.getMask() ? operands[4] : Tensor::scalar(DType::F32, 0))
                     .broadcast({shape[0], shape[1], length, positions});
   Tensor result(DType::F32, shape);
   double scale = op.getScale();
   for (int64_t row = 0; row < sizeOf(op) / width; ++row) {
     int64_t head = row / length / (shape[1] / keyShape[1]),
-            seen = op.getCausal() ? std::min(row % length + 1, positions) : positions;
+            seen = std::clamp<int64_t>(static_cast<int64_t>(reach[row]), 0, positions);
     std::vector<double> shares(seen);
     for (int64_t s = 0; s < seen; ++s) {
       for (int64_t d = 0; d < depth; ++d)
-        shares[s] += queries[row * depth + d] * keys[(head * depth + d) * positions + s];
+        shares[s] += queries[row * depth + d] * keys[(head * positions + s) * depth + d];
       shares[s] = static_cast<float>(shares[s] * scale + mask[row * positions + s]);
     }
-    double peak = *llvm::max_element(shares), total = 0;
+    double peak = shares.empty() ? -infinity : *llvm::max_element(shares), total = 0;
     if (peak == -infinity)
       continue;
     for (double &share : shares)

@@ -18,6 +18,7 @@ bool isTaken(llvm::StringRef name) {
       "malloc|math|memory|"
       "setjmp|signal|std(arg|atomic|bool|def|int|io|lib)|strings?|threads|time|unistd|wchar|"
       "c|dl|g|gcc|m|nosys|pthread|rt|z|all|clean|help|install|package|test|.*_(helpers|self_test|"
+      "thread_pool|"
       "weights))$");
   return taken.match(name);
 }
@@ -38,8 +39,8 @@ std::string libraryName(const std::string &given, const Path &modelPath) {
   return given;
 }
 
-void writeLibrary(const Library &library, const Path &folder) {
-  FileSet files = library.files;
+void writeLibrary(Library &library, const Path &folder) {
+  FileSet files = std::move(library.files);
   files[library.name() + ".json"] = toJson(library);
   for (const auto &[name, contents] : files)
     if (isOurs(contents) && std::filesystem::is_regular_file(folder / name) &&
@@ -50,7 +51,8 @@ void writeLibrary(const Library &library, const Path &folder) {
   Words stale;
   if (std::filesystem::exists(folder / (library.name() + ".json")))
     stale = {library.archiveName(), library.name() + "_weights.bin",
-             library.name() + "_self_test.c"};
+             library.name() + "_self_test.c", library.name() + "_map_weights.c",
+             library.name() + "_thread_pool.c"};
   publish(folder, files);
   for (const std::string &name : stale)
     if (!files.contains(name))

@@ -8,6 +8,6 @@ namespace qc {
 std::string libraryName(const std::string &given, const Path &modelPath);
 
 /// Writes the library and its report. Refuses to replace a file that qcompile did not write.
-void writeLibrary(const Library &library, const Path &folder);
+void writeLibrary(Library &library, const Path &folder);
 
 } // namespace qc

@@ -13,7 +13,8 @@ std::string printPorts(const Library &library, llvm::ArrayRef<Port> ports, llvm:
     Quantization quantization = port.quantization.value_or(Quantization());
     // C has no empty initializer.
     Shape shape = port.shape.empty() ? Shape{1} : port.shape;
-    text += fmt::format(R"(
+    text +=
+        fmt::format(R"(
 /* "{name}": {type}, row-major: the last axis is contiguous. */
 #define {port}_BYTES {bytes}
 #define {port}_RANK {rank}
@@ -21,13 +22,16 @@ std::string printPorts(const Library &library, llvm::ArrayRef<Port> ports, llvm:
 #define {port}_SCALE {scale}
 #define {port}_ZERO_POINT ({zero_point})
 )",
-                        fmt::arg("name", toCommentText(port.name)),
-                        fmt::arg("type", describe(port.type, port.shape)),
-                        fmt::arg("port", library.macro(fmt::format("{}{}", kind, index))),
-                        fmt::arg("bytes", port.bytes()), fmt::arg("rank", shape.size()),
-                        fmt::arg("shape", fmt::to_string(fmt::join(shape, ", "))),
-                        fmt::arg("scale", c::literal(DType::F32, quantization.scale)),
-                        fmt::arg("zero_point", quantization.zeroPoint));
+                    fmt::arg("name", toCommentText(port.name)), fmt::arg("type", port.describe()),
+                    fmt::arg("port", library.macro(fmt::format("{}{}", kind, index))),
+                    fmt::arg("bytes", port.bytes()), fmt::arg("rank", shape.size()),
+                    fmt::arg("shape", fmt::to_string(fmt::join(shape, ", "))),
+                    fmt::arg("scale", c::literal(DType::F32, quantization.scale)),
+                    fmt::arg("zero_point", quantization.zeroPoint));
+    if (port.sizedAxis)
+      text +=
+          fmt::format("#define {} {}\n", library.macro(fmt::format("{}{}_SIZED_AXIS", kind, index)),
+                      *port.sizedAxis);
   }
   return text;
 }
@@ -41,14 +45,98 @@ std::string printInputPlaces(const Library &library) {
   return text.empty() ? "" : "\n/* Write each input here before every run. */\n" + text;
 }
 
-std::string prototype(const Library &library, llvm::StringRef function, const Words &parameters) {
-  return c::wrapped(
-      fmt::format("int {}_{}({});", library.name(), function, fmt::join(parameters, ", ")), 0);
+std::string prototype(const Library &library, llvm::StringRef result, llvm::StringRef function,
+                      const std::string &parameters) {
+  return c::wrapped(fmt::format("{} {}_{}({});", result, library.name(), function, parameters), 0);
+}
+
+/// The macros that only some models have.
+std::string printOptionalMacros(const Library &library) {
+  std::string text;
+  auto define = [&](llvm::StringRef comment, llvm::StringRef suffix, int64_t value) {
+    text +=
+        fmt::format("{}#define {} {}\n", comment.empty() ? "" : "\n/* " + comment.str() + " */\n",
+                    library.macro(suffix), value);
+  };
+  if (library.settings.fastRam)
+    define("The less busy part of it, with the same alignment.", "SLOW_ARENA_BYTES",
+           library.slowArenaBytes);
+  if (library.stateBytes > 0)
+    define("Memory that lasts between runs, with the arena's alignment. It may be copied.",
+           "STATE_BYTES", library.stateBytes);
+  if (library.settings.weightsFile)
+    define("The size of " + library.name() +
+               "_weights.bin, whose bytes need the arena's alignment.",
+           "WEIGHTS_BYTES", library.weightBytes);
+  if (library.target().threads > 1)
+    define("The most threads that one run can use.", "THREADS", library.target().threads);
+  if (const auto &range = library.model.sizeRange) {
+    define("`size` is the extent of each SIZED_AXIS in a run. BYTES and SHAPE are for the largest.",
+           "SIZE_MIN", range->least);
+    define("", "SIZE_MAX", range->bound);
+    define("The size is outside that range.", "ERROR_SIZE", 2);
+  }
+  if (library.checksIndices)
+    define("An index or a position is outside its table or its cache.", "ERROR_INDEX", 1);
+  return text;
+}
+
+std::string printThreadFunctions(const Library &library) {
+  std::string text = fmt::format(R"(
+/* A parallel-for calls task(data, i) once for each i in 0..count - 1, on any threads and in any
+ * order, and returns when all are done. */
+typedef void {0}_task(void *data, int index);
+typedef void {0}_parallel_for(void *context, {0}_task *task, void *data, int count);
+
+/* Like {0}_run, with the same results. `context` is passed on to `parallel_for`. */
+)",
+                                 library.name());
+  text += prototype(library, "int", "run_parallel",
+                    fmt::format("{}_parallel_for *parallel_for, void *context, {}", library.name(),
+                                c::declarations(library.parameters)));
+  if (library.hasPool())
+    text += fmt::format(R"(
+/* A parallel-for on POSIX threads, whose context is a pool; link with -pthread. `threads` counts the
+ * caller, and the result is null if they cannot start. A pool serves one run at a time. */
+void *{0}_start_pool(int threads);
+void {0}_pool_for(void *pool, {0}_task *task, void *data, int count);
+void {0}_stop_pool(void *pool);
+)",
+                        library.name());
+  return text;
+}
+
+std::string printOptionalFunctions(const Library &library) {
+  std::string text;
+  if (library.stateBytes > 0)
+    text += "\n/* Starts the state afresh. Call it before the first run. */\n" +
+            prototype(library, "void", "reset",
+                      c::declarations(c::resetParameters(library.parameters)));
+  if (library.target().threads > 1)
+    text += printThreadFunctions(library);
+  if (library.settings.weightsFile)
+    text +=
+        "\n/* Returns 0 if these are the aligned, undamaged weights of this very library. */\n" +
+        prototype(library, "int", "check_weights", "const void *weights, size_t bytes");
+  if (library.hasMapper())
+    text += fmt::format(R"(
+/* Maps the file and checks it. Null on failure, with errno set: EINVAL for other contents. */
+const void *{0}_map_weights(const char *path);
+void {0}_unmap_weights(const void *weights);
+)",
+                        library.name());
+  if (library.settings.selfTest)
+    text +=
+        fmt::format(
+            "\n/* Runs a stored input, and returns 0 if the outputs are the stored answer.{} */\n",
+            library.stateBytes > 0 ? " It leaves the state reset." : "") +
+        prototype(library, "int", "self_test", c::declarations(selfTestParameters(library)));
+  return text;
 }
 
 } // namespace
 
-std::string printHeader(const Library &library, const Words &runParameters) {
+std::string printHeader(const Library &library) {
   const Settings &settings = library.settings;
   const Target &target = library.target();
   return fmt::format(
@@ -56,6 +144,7 @@ std::string printHeader(const Library &library, const Words &runParameters) {
 #ifndef {NAME}QCOMPILE_H
 #define {NAME}QCOMPILE_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* The library is for {description}.{caveat} */
@@ -66,7 +155,7 @@ std::string printHeader(const Library &library, const Words &runParameters) {
 /* Scratch memory: any contents on entry, and free for other use between calls. */
 #define {NAME}ARENA_BYTES {arena}
 #define {NAME}ARENA_ALIGN {alignment}
-{slow_arena}
+{macros}
 /* For gcc and clang, as in `static unsigned char arena[{NAME}ARENA_BYTES] {NAME}ARENA_ATTRIBUTES`. */
 #define {NAME}ARENA_ATTRIBUTES {section}__attribute__((aligned({NAME}ARENA_ALIGN)))
 
@@ -77,11 +166,11 @@ std::string printHeader(const Library &library, const Words &runParameters) {
 extern "C" {{
 #endif
 
-/* Runs the model once, and returns 0; or 1, with nothing written, if an index is outside its
- * embedding's table. The caller owns every buffer. Inputs are {input_use}, and
- * neither an output nor the arena may overlap another buffer. Inputs and outputs need only the
- * alignment of their elements. Threads may call this at once, each with its own arena. */
-{prototype}{self_test}
+/* Runs the model once, and returns 0 or an ERROR. After an error, only the arena has changed.
+ * The caller owns every buffer. Inputs are {input_use}, and no buffer that is written may overlap
+ * another. Inputs and outputs need only the alignment of their elements. Threads may call this at
+ * once, each with buffers of its own. */
+{prototype}{functions}
 #ifdef {NAME}LAYER_HOOK
 /* Yours to define, if you compile the library with this macro. It sees each layer's result, whole
  * or a row at a time, and is the place to count cycles or feed a watchdog. */
@@ -102,23 +191,12 @@ void {name}_layer_done(int layer, const void *result, int32_t bytes);
       fmt::arg("inputs", printPorts(library, library.model.inputs, "INPUT")),
       fmt::arg("outputs", printPorts(library, library.model.outputs, "OUTPUT")),
       fmt::arg("caveat", target.caveat.empty() ? "" : "\n * " + target.caveat),
-      fmt::arg(
-          "slow_arena",
-          settings.fastRam
-              ? fmt::format(
-                    "/* The less busy part of it, with the same alignment. */\n#define {} {}\n",
-                    library.macro("SLOW_ARENA_BYTES"), library.slowArenaBytes)
-              : ""),
+      fmt::arg("macros", printOptionalMacros(library)),
       fmt::arg("section", inSection(settings.arenaSection)),
       fmt::arg("input_places", printInputPlaces(library)),
       fmt::arg("input_use", settings.overwriteInput ? "used up" : "only read"),
-      fmt::arg("self_test",
-               settings.selfTest
-                   ? "\n/* Runs a stored input, and returns 0 if the outputs are the stored "
-                     "answer. */\n" +
-                         prototype(library, "self_test", selfTestParameters(library, runParameters))
-                   : ""),
-      fmt::arg("prototype", prototype(library, "run", runParameters)));
+      fmt::arg("functions", printOptionalFunctions(library)),
+      fmt::arg("prototype", prototype(library, "int", "run", c::declarations(library.parameters))));
 }
 
 } // namespace qc

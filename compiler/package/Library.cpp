@@ -1,6 +1,7 @@
 #include "compiler/package/Library.h"
 
 #include "compiler/Pipeline.h"
+#include "compiler/package/Report.h"
 #include "compiler/package/Sources.h"
 #include "compiler/package/Toolchain.h"
 #include "dialects/graph/Summary.h"
@@ -14,7 +15,8 @@ using namespace mlir;
 namespace qc {
 namespace {
 
-LayerFacts factsOf(graph::LayerOp layer, kernel::LaunchOp launch) {
+LayerFacts factsOf(graph::LayerOp layer, kernel::LaunchOp launch,
+                   const graph::SizedStrides &sized) {
   int64_t weightBytes = 0;
   for (Value pointer : launch.getPointers())
     if (auto weights = pointer.getDefiningOp<kernel::WeightsOp>())
@@ -23,8 +25,12 @@ LayerFacts factsOf(graph::LayerOp layer, kernel::LaunchOp launch) {
   if (layer.getStreamed())
     method +=
         layer.getKeptRows() ? fmt::format(", keeps {} row(s)", layer.getKeptRows()) : ", by rows";
-  return {graph::nodeName(layer), launch.getSummary().str(), method,
-          graph::multiplyAccumulates(layer), weightBytes};
+  return {graph::nodeName(layer),
+          launch.getSummary().str(),
+          method,
+          graph::multiplyAccumulates(layer),
+          weightBytes,
+          sized.of(layer).size()};
 }
 
 Library generate(const Model &model, const Settings &settings, int64_t arenaLimit) {
@@ -42,10 +48,17 @@ Library generate(const Model &model, const Settings &settings, int64_t arenaLimi
   for (auto buffer : function.getOps<kernel::BufferOp>())
     if (buffer.getInput())
       library.inputOffsets.push_back(buffer.getOffset().value());
+  graph::SizedStrides sized(library.function());
   for (auto [layer, launch] :
        llvm::zip(library.function().getOps<graph::LayerOp>(), kernel::launchesOf(function)))
-    library.layers.push_back(factsOf(layer, launch));
-  library.files = printSources(library, c::printModel(*module, settings.name, settings.target));
+    library.layers.push_back(factsOf(layer, launch, sized));
+  c::PrintedModel printed =
+      c::printModel(*module, settings.name, settings.target, settings.weightsFile);
+  library.parameters = printed.parameters;
+  library.stateBytes = printed.stateBytes;
+  library.weightBytes = std::ssize(printed.weights);
+  library.checksIndices = printed.checksIndices;
+  library.files = printSources(library, printed.code, std::move(printed.weights));
   return library;
 }
 
@@ -59,12 +72,10 @@ ArrayRef<int64_t> peakOf(const Library &library) {
   for (const LayerFacts &layer : ArrayRef(smallest.layers).slice(peak[1], peak[2] - peak[1]))
     layers += fmt::format("\n  {}: {}", shortened(layer.name), layer.summary);
   bool couldOverwrite = !smallest.settings.overwriteInput;
-  fail("the model does not fit {} bytes of RAM; the least that can be reached is {} (arena {}, "
-       "inputs and outputs {}, stack {}). "
+  fail("the model does not fit {} bytes of RAM; the least that can be reached is {} ({}). "
        "These layers set the peak:{}{}",
        withCommas(smallest.settings.ramLimit.value()), withCommas(smallest.ramBytes()),
-       withCommas(smallest.arenaBytes + smallest.slowArenaBytes), withCommas(smallest.portBytes()),
-       withCommas(smallest.stackBytes().value_or(0)), layers,
+       describeRam(smallest), layers,
        couldOverwrite ? "\nnote: --overwrite-input lets the arena reuse the input's memory" : "");
 }
 
@@ -103,6 +114,10 @@ Words Library::sourceNames() const {
   Words names = {name() + ".c", name() + "_weights.c"};
   if (settings.selfTest)
     names.push_back(name() + "_self_test.c");
+  if (hasPool())
+    names.push_back(name() + "_thread_pool.c");
+  if (hasMapper())
+    names.push_back(name() + "_map_weights.c");
   return names;
 }
 
@@ -126,6 +141,7 @@ Library buildLibrary(const Model &model, const Settings &settings, const Toolcha
   Settings thrifty = settings;
   thrifty.goal = "ram";
   thrifty.target = findTarget(settings.target.name, thrifty.goal).value();
+  thrifty.target.threads = settings.target.threads;
   thrifty.target.optimizationFlag = settings.target.optimizationFlag;
   Library smaller = closestToLimit(model, thrifty, toolchain, firstTry);
   if (!isWithinLimit(smaller))

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "codegen/c/ModelPrinter.h"
 #include "compiler/Model.h"
 #include "compiler/Settings.h"
 #include "support/Files.h"
@@ -15,6 +16,8 @@ struct LayerFacts {
   std::string method;
   int64_t multiplyAccumulates;
   int64_t weightBytes;
+  /// How many of its result's axes shrink with the model's size.
+  size_t sizedAxes;
 };
 
 /// What holds only for one C compiler and its flags.
@@ -36,6 +39,11 @@ struct Library {
   FileSet files = {};
   int64_t arenaBytes = 0;
   int64_t slowArenaBytes = 0;
+  int64_t stateBytes = 0;
+  int64_t weightBytes = 0;
+  /// Of NAME_run.
+  c::Parameters parameters = {};
+  bool checksIndices = false;
   /// Where each input lies in the last arena, if inputs may be overwritten.
   Shape inputOffsets = {};
   std::vector<LayerFacts> layers = {};
@@ -44,9 +52,10 @@ struct Library {
   const std::string &name() const { return settings.name; }
   const Target &target() const { return settings.target; }
   mlir::func::FuncOp function() const { return graph::modelFunction(*scheduled); }
-  std::string macro(llvm::StringRef suffix) const {
-    return llvm::StringRef(name()).upper() + "_" + suffix.str();
-  }
+  std::string macro(llvm::StringRef suffix) const { return settings.macro(suffix); }
+  /// Whether it comes with the helpers that need POSIX.
+  bool hasPool() const { return target().threads > 1 && !target().cross; }
+  bool hasMapper() const { return settings.weightsFile && !target().cross; }
   std::string archiveName() const { return "lib" + name() + ".a"; }
   Words sourceNames() const;
 
@@ -57,7 +66,7 @@ struct Library {
   }
   /// Without the stack, where that is not known.
   int64_t ramBytes() const {
-    return arenaBytes + slowArenaBytes + portBytes() + stackBytes().value_or(0);
+    return arenaBytes + slowArenaBytes + stateBytes + portBytes() + stackBytes().value_or(0);
   }
 };
 

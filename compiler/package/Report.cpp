@@ -29,6 +29,7 @@ Json toJson(llvm::ArrayRef<Port> ports) {
         {{"name", port.name},
          {"type", facts(port.type).name.str()},
          {"shape", std::vector(port.shape.begin(), port.shape.end())},
+         {"sized_axis", port.sizedAxis ? Json(*port.sizedAxis) : Json()},
          {"bytes", port.bytes()},
          {"scale", port.quantization ? Json(port.quantization->scale) : Json()},
          {"zero_point", port.quantization ? Json(port.quantization->zeroPoint) : Json()}});
@@ -52,7 +53,12 @@ std::string toJson(const Library &library) {
                  {"arena_bytes", library.arenaBytes},
                  {"slow_arena_bytes", library.slowArenaBytes},
                  {"arena_align", library.target().alignment},
-                 {"state_bytes", 0},
+                 {"state_bytes", library.stateBytes},
+                 {"size", model.sizeRange ? Json({{"min", model.sizeRange->least},
+                                                  {"max", model.sizeRange->bound}})
+                                          : Json()},
+                 {"threads", library.target().threads},
+                 {"weights_file_bytes", library.settings.weightsFile ? library.weightBytes : 0},
                  {"stack_bytes", stack ? Json(*stack) : Json()},
                  {"ram_bytes", stack ? Json(library.ramBytes()) : Json()},
                  {"flash_bytes", compilation ? Json(compilation->flashBytes) : Json()},
@@ -71,19 +77,26 @@ std::string toJson(const Library &library) {
   return report.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
 }
 
-std::string describeSizes(const Library &library) {
-  std::string parts = fmt::format(
-      "arena {}, inputs and outputs {}",
-      withCommas(library.arenaBytes) +
-          (library.settings.fastRam ? " fast and " + withCommas(library.slowArenaBytes) + " slow"
-                                    : ""),
-      withCommas(library.portBytes()));
+std::string describeRam(const Library &library) {
+  std::string parts = "arena " + withCommas(library.arenaBytes);
+  if (library.settings.fastRam)
+    parts += " fast and " + withCommas(library.slowArenaBytes) + " slow";
+  if (library.stateBytes > 0)
+    parts += ", state " + withCommas(library.stateBytes);
+  parts += ", inputs and outputs " + withCommas(library.portBytes());
   std::optional<int64_t> stack = library.stackBytes();
-  if (!library.compilation || !stack)
-    return "bytes of RAM: " + parts;
-  return fmt::format("flash {} bytes; RAM {} bytes ({}, stack {})",
+  return stack ? parts + ", stack " + withCommas(*stack) : parts;
+}
+
+std::string describeSizes(const Library &library) {
+  std::string file = library.settings.weightsFile
+                         ? fmt::format("weights file {} bytes; ", withCommas(library.weightBytes))
+                         : "";
+  if (!library.compilation || !library.stackBytes())
+    return file + "bytes of RAM: " + describeRam(library);
+  return fmt::format("{}flash {} bytes; RAM {} bytes ({})", file,
                      withCommas(library.compilation->flashBytes), withCommas(library.ramBytes()),
-                     parts, withCommas(*stack));
+                     describeRam(library));
 }
 
 std::string toText(const Library &library) {
@@ -92,7 +105,7 @@ std::string toText(const Library &library) {
   for (auto [kind, ports] :
        {std::pair("input ", &model.inputs), std::pair("output", &model.outputs)})
     for (const Port &port : *ports)
-      text += fmt::format("{} \"{}\": {}{}\n", kind, port.name, describe(port.type, port.shape),
+      text += fmt::format("{} \"{}\": {}{}\n", kind, port.name, port.describe(),
                           port.quantization
                               ? fmt::format(", scale {:g}, zero point {}", port.quantization->scale,
                                             port.quantization->zeroPoint)

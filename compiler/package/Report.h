@@ -12,5 +12,7 @@ std::string toText(const Library &library);
 
 /// One line of totals.
 std::string describeSizes(const Library &library);
+/// The parts that make up `ramBytes`.
+std::string describeRam(const Library &library);
 
 } // namespace qc

@@ -1,6 +1,6 @@
 #include "codegen/c/Spelling.h"
 #include "compiler/data/Inputs.h"
-#include "compiler/interpreter/Interpreter.h"
+#include "compiler/interpreter/Runner.h"
 #include "compiler/package/Sources.h"
 #include "support/Error.h"
 
@@ -9,6 +9,8 @@
 
 namespace qc {
 namespace {
+
+using Kind = c::Parameter::Kind;
 
 std::string printArray(const Library &library, const std::string &name, const Tensor &values) {
   constexpr int64_t perLine = 12;
@@ -42,7 +44,7 @@ std::pair<Sample, Sample> mostTellingSample(const Library &library) {
         return silence + (real ? x * volume : std::round((x - silence) * volume));
       });
     }
-    Sample outputs = interpret(library.function(), inputs);
+    Sample outputs = Runner(library.model, library.function()).run(inputs);
     std::set<int64_t> values;
     for (const Tensor &output : outputs)
       for (int64_t i = 0; i < output.size() && values.size() < enough; ++i)
@@ -60,25 +62,29 @@ std::pair<Sample, Sample> mostTellingSample(const Library &library) {
 
 } // namespace
 
-Words selfTestParameters(const Library &library, const Words &runParameters) {
-  Words parameters = runParameters;
-  auto outputs = parameters.end() - std::ssize(library.model.outputs);
-  parameters.erase(
-      outputs - (library.settings.overwriteInput ? 0 : std::ssize(library.model.inputs)), outputs);
+c::Parameters selfTestParameters(const Library &library) {
+  c::Parameters parameters = library.parameters;
+  llvm::erase_if(parameters, [](const c::Parameter &each) {
+    return each.kind == Kind::Size || each.kind == Kind::Input;
+  });
   return parameters;
 }
 
-std::string printSelfTest(const Library &library, const Words &runParameters) {
+std::string printSelfTest(const Library &library) {
   auto [inputs, outputs] = mostTellingSample(library);
-  Words parameters = selfTestParameters(library, runParameters), arguments;
-  for (llvm::StringRef parameter : parameters)
-    arguments.push_back(parameter.rsplit('*').second.str());
-  size_t arenas = arguments.size() - outputs.size();
+  c::Parameters arguments = library.parameters;
+  for (c::Parameter &argument : arguments)
+    if (argument.kind == Kind::Size)
+      argument.name = std::to_string(library.model.sizeOfRun(inputs));
+  auto *firstOutput = arguments.data() + (arguments.size() - outputs.size());
+  std::string reset = library.stateBytes > 0 ? fmt::format("  {}_reset({});\n", library.name(),
+                                                           c::names(c::resetParameters(arguments)))
+                                             : "";
 
-  std::string data, before, after;
+  std::string data, before = reset, after = reset;
   for (auto [i, tensor] : llvm::enumerate(outputs)) {
     std::string expected = fmt::format("{}_expected{}", library.name(), i),
-                found = arguments[arenas + i];
+                found = firstOutput[i].name;
     data += printArray(library, expected, tensor);
     double tolerance = toleranceOf(library, tensor);
     std::string passes = tolerance == 0 ? fmt::format("{}[i] == {}[i]", found, expected)
@@ -89,7 +95,7 @@ std::string printSelfTest(const Library &library, const Words &runParameters) {
     after += fmt::format("  for (int32_t i = 0; i < {}; ++i)\n    if (!({}))\n      return 1;\n",
                          tensor.size(), passes);
   }
-  std::string lastArena = arguments[arenas - 1];
+  std::string lastArena = arguments[library.settings.fastRam ? 1 : 0].name;
   for (auto [i, tensor] : llvm::enumerate(inputs)) {
     std::string stored = fmt::format("{}_input{}", library.name(), i);
     data += printArray(library, stored, tensor);
@@ -98,7 +104,7 @@ std::string printSelfTest(const Library &library, const Words &runParameters) {
           fmt::format("  for (int32_t i = 0; i < {}; ++i)\n    {}({})[i] = {}[i];\n", tensor.size(),
                       library.macro(fmt::format("INPUT{}", i)), lastArena, stored);
     else
-      arguments.insert(arguments.begin() + static_cast<ptrdiff_t>(arenas + i), stored);
+      (firstOutput - inputs.size())[i].name = stored;
   }
   return fmt::format(R"(
 #include "{name}.h"
@@ -116,8 +122,8 @@ int {name}_self_test({parameters}) {{
 )",
                      fmt::arg("name", library.name()), fmt::arg("data", data),
                      fmt::arg("before", before), fmt::arg("after", after),
-                     fmt::arg("parameters", fmt::to_string(fmt::join(parameters, ", "))),
-                     fmt::arg("arguments", fmt::to_string(fmt::join(arguments, ", "))));
+                     fmt::arg("parameters", c::declarations(selfTestParameters(library))),
+                     fmt::arg("arguments", c::names(arguments)));
 }
 
 } // namespace qc

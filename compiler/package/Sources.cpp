@@ -4,20 +4,37 @@
 #include "support/Error.h"
 #include "support/Text.h"
 
+#include <llvm/Support/Endian.h>
+
 namespace qc {
 namespace {
 
 /// Above this, C compilers take too long over an array, and the assembler includes the bytes.
 constexpr size_t largestArray = 128 << 10;
 
-std::string printKernels(const Library &library, const c::PrintedModel &printed) {
-  return fmt::format(R"(
+constexpr llvm::StringLiteral sharing = R"(
+/* Runs a layer's shares on the caller's threads, or else one after another. */
+#define SHARE(parallel_for, context, task, shares, ...) \
+  do { \
+    const void *pointers[] = {__VA_ARGS__}; \
+    ((parallel_for) ? (parallel_for) : in_turn)(context, task, (void *)pointers, shares); \
+  } while (0)
+
+QC_UNUSED static void in_turn(void *context, void (*task)(void *, int), void *data, int count) {
+  (void)context;
+  for (int share = 0; share < count; ++share)
+    task(data, share);
+}
+)";
+
+std::string printKernels(const Library &library, const std::string &code) {
+  bool isPassed = library.settings.weightsFile;
+  return fmt::format(
+      R"(
 #include "{name}.h"
 #include "{name}_helpers.h"
 
-extern QC_HIDDEN const uint8_t {name}_weights[];
-
-#define WEIGHTS(type, offset) ((const type *)(const void *)({name}_weights + (offset)))
+{declaration}#define WEIGHTS(type, offset) ((const type *)(const void *)({weights} + (offset)))
 #define AT(type, arena, offset) ((type *)(void *)((char *)(arena) + (offset)))
 
 /* Tensors that lie in scattered rows share a base pointer, but never a live byte. */
@@ -30,9 +47,14 @@ extern QC_HIDDEN const uint8_t {name}_weights[];
 #else
 #define LAYER_DONE(layer, result, bytes)
 #endif
-{code})",
-                     fmt::arg("name", library.name()),
-                     fmt::arg("hook", library.macro("LAYER_HOOK")), fmt::arg("code", printed.code));
+{sharing}{code})",
+      fmt::arg("name", library.name()), fmt::arg("hook", library.macro("LAYER_HOOK")),
+      fmt::arg("code", code),
+      fmt::arg("declaration",
+               isPassed ? ""
+                        : "extern QC_HIDDEN const uint8_t " + library.name() + "_weights[];\n\n"),
+      fmt::arg("weights", isPassed ? "(const uint8_t *)weights" : library.name() + "_weights"),
+      fmt::arg("sharing", library.target().threads > 1 ? sharing.data() : ""));
 }
 
 std::string printWeightArray(const Library &library, llvm::StringRef weights) {
@@ -79,6 +101,27 @@ __asm__(BEGIN ".incbin \"{name}_weights.bin\"\n.text\n");
       fmt::arg("name", library.name()), fmt::arg("alignment", library.target().alignment));
 }
 
+/// A file of runtime-stub/, under the library's names.
+std::string printStub(const Library &library, llvm::StringRef file, const Words &definitions) {
+  std::string text =
+      fmt::format("\n#ifndef _POSIX_C_SOURCE\n#define _POSIX_C_SOURCE 200809L\n#endif\n#include "
+                  "\"{0}.h\"\n\n#define QC_NAME(name) {0}_##name\n",
+                  library.name());
+  for (const std::string &definition : definitions)
+    text += "#define QC_" + definition + "\n";
+  return text + "\n" + runtimeStub(file).str();
+}
+
+std::string printWeightCheck(const Library &library, llvm::StringRef weights) {
+  uint64_t sum = 0, sumOfSums = 0;
+  for (size_t i = 0; i + 4 <= weights.size(); i += 4)
+    sumOfSums += sum += llvm::support::endian::read32le(weights.data() + i);
+  return printStub(library, "weights/check.c",
+                   {"WEIGHTS_BYTES " + library.macro("WEIGHTS_BYTES"),
+                    "ALIGN " + library.macro("ARENA_ALIGN"), fmt::format("SUM {:#x}ull", sum),
+                    fmt::format("SUM_OF_SUMS {:#x}ull", sumOfSums)});
+}
+
 std::string printCMakeTarget(const Library &library) {
   return fmt::format(
       R"(
@@ -89,7 +132,11 @@ target_compile_features({name} PRIVATE c_std_99)
 # Unoptimised kernels are many times slower, and need more stack than {name}.json says.
 target_compile_options({name} PRIVATE
   "$<$<C_COMPILER_ID:GNU,Clang,AppleClang>:{flags}>")
-)",
+{threads})",
+      fmt::arg("threads", library.hasPool()
+                              ? "find_package(Threads REQUIRED)\ntarget_link_libraries(" +
+                                    library.name() + " PRIVATE Threads::Threads)\n"
+                              : ""),
       fmt::arg("name", library.name()),
       fmt::arg("sources",
                fmt::to_string(fmt::join(library.sourceNames(), "\n  ${CMAKE_CURRENT_LIST_DIR}/"))),
@@ -118,7 +165,7 @@ std::vector<std::string> kernelFlags(const Target &target, bool withInstructionS
   return flags;
 }
 
-FileSet printSources(const Library &library, const c::PrintedModel &printed) {
+FileSet printSources(const Library &library, const std::string &code, std::string weights) {
   const std::string &name = library.name();
   // The hash makes build tools see new weights in a file that only includes them.
   std::string banner =
@@ -126,19 +173,27 @@ FileSet printSources(const Library &library, const c::PrintedModel &printed) {
                   QCOMPILE_VERSION, toCommentText(library.model.fileName), library.model.hash);
   std::string cmakeBanner =
       fmt::format("# {} {}. Do not edit.\n", generatedMark.data(), QCOMPILE_VERSION);
-  FileSet files = {{name + ".h", banner + printHeader(library, printed.parameters)},
-                   {name + ".c", banner + printKernels(library, printed)},
+  FileSet files = {{name + ".h", banner + printHeader(library)},
+                   {name + ".c", banner + printKernels(library, code)},
                    {name + "_helpers.h", banner + helperHeader(library.target())},
                    {name + ".model.cmake", cmakeBanner + printCMakeTarget(library)},
                    {"CMakeLists.txt", cmakeBanner + cmakeLists.str()}};
   if (library.settings.selfTest)
-    files[name + "_self_test.c"] = banner + printSelfTest(library, printed.parameters);
-  if (printed.weights.size() <= largestArray) {
-    files[name + "_weights.c"] = banner + printWeightArray(library, printed.weights);
-  } else {
-    files[name + "_weights.c"] = banner + printWeightInclusion(library);
-    files[name + "_weights.bin"] = printed.weights;
-  }
+    files[name + "_self_test.c"] = banner + printSelfTest(library);
+  if (library.hasPool())
+    files[name + "_thread_pool.c"] =
+        banner + printStub(library, "threads.c", {"THREADS " + library.macro("THREADS")});
+  if (library.hasMapper())
+    files[name + "_map_weights.c"] =
+        banner +
+        printStub(library, "weights/map.c", {"WEIGHTS_BYTES " + library.macro("WEIGHTS_BYTES")});
+  bool isArray = !library.settings.weightsFile && weights.size() <= largestArray;
+  files[name + "_weights.c"] =
+      banner + (isArray                        ? printWeightArray(library, weights)
+                : library.settings.weightsFile ? printWeightCheck(library, weights)
+                                               : printWeightInclusion(library));
+  if (!isArray)
+    files[name + "_weights.bin"] = std::move(weights);
   return files;
 }
 

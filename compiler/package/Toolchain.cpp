@@ -13,10 +13,10 @@
 namespace qc {
 namespace {
 
-/// From the lines `place:function <tab> bytes <tab> kind` of -fstack-usage. NAME_run calls kernels,
-/// and they call nothing of ours.
+/// From the lines `place:function <tab> bytes <tab> kind` of -fstack-usage. The entry points call
+/// kernels, with threads through a task, and kernels call nothing of ours.
 std::optional<int64_t> worstStack(const Path &usage, const Library &library) {
-  int64_t entry = 0, deepest = 0;
+  int64_t entries = 0, task = 0, deepest = 0;
   if (!std::filesystem::exists(usage))
     return std::nullopt;
   auto text = readFile(usage);
@@ -25,10 +25,16 @@ std::optional<int64_t> worstStack(const Path &usage, const Library &library) {
     int64_t bytes = 0;
     if (rest.consumeInteger(10, bytes))
       return std::nullopt;
-    int64_t &frame = function.ends_with(":" + library.name() + "_run") ? entry : deepest;
+    if (function.ends_with(":" + library.name() + "_run") ||
+        function.ends_with(":" + library.name() + "_run_parallel") ||
+        function.contains(":in_turn")) {
+      entries += bytes;
+      continue;
+    }
+    int64_t &frame = function.ends_with("_task") ? task : deepest;
     frame = std::max(frame, bytes);
   }
-  return entry + deepest + library.target().stackMargin;
+  return entries + task + deepest + library.target().stackMargin;
 }
 
 /// llvm-mc gives each Xtensa text section one of literals, and leaves that unaligned.

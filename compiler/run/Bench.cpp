@@ -31,7 +31,7 @@ double measurePeak() {
 class Unit {
 public:
   Unit(const Target &target, const Toolchain &toolchain)
-      : peak(target.cross ? 0 : measurePeak()),
+      : peak(target.cross ? 0 : measurePeak() * static_cast<double>(target.threads)),
         key(!target.cross             ? "microseconds"
             : toolchain.isEmulating() ? "modelled_instructions"
                                       : "instructions") {}
@@ -55,9 +55,8 @@ public:
 
   std::string summary(double cost, int64_t macs, const std::string &target) const {
     if (peak > 0)
-      return fmt::format(
-          "{:.2f} us per inference on {}: {:.0f}% of this core's peak of {:.0f} GMAC/s", 1e6 * cost,
-          target, 100 * ratio(cost, macs), peak / 1e9);
+      return fmt::format("{:.2f} us per inference on {}: {:.0f}% of the peak of {:.0f} GMAC/s",
+                         1e6 * cost, target, 100 * ratio(cost, macs), peak / 1e9);
     return fmt::format("{} {} per inference on {}: {:.2f} per MAC", withCommas(std::llround(cost)),
                        words(), target, ratio(cost, macs));
   }
@@ -96,6 +95,8 @@ std::string bench(const Library &library, const Toolchain &toolchain, const Samp
   int64_t allMacs = 0;
   for (auto [index, layer, cost] : llvm::enumerate(library.layers, parts.layers)) {
     int64_t macs = layer.multiplyAccumulates;
+    for (size_t i = 0; i < layer.sizedAxes; ++i)
+      macs = macs / library.model.sizeRange.value().bound * library.model.sizeOfRun(sample);
     allMacs += macs;
     layers.push_back(
         {{"name", layer.name}, {"operation", layer.summary}, {"kernel", layer.method}});

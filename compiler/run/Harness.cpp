@@ -1,6 +1,7 @@
 #include "compiler/run/Harness.h"
 
 #include "codegen/c/RuntimeStub.h"
+#include "compiler/interpreter/Runner.h"
 #include "support/Error.h"
 #include "support/Objects.h"
 #include "support/Process.h"
@@ -19,45 +20,72 @@ std::string asCharacters(const Path &path) {
                      fmt::join(llvm::StringRef(path.native()).bytes(), ", (char)"));
 }
 
+/// One of the harness's `harness_buffers`.
+struct Buffer {
+  int64_t bytes;
+  /// In the last arena; -1 if it has memory of its own.
+  int64_t offset = -1;
+  /// The bytes for each step of the size, if they vary.
+  int64_t step = 0;
+};
+
 std::string describeModel(const Library &library, const Path &folder) {
+  using Kind = c::Parameter::Kind;
   const Model &model = library.model;
-  Shape bytes = {library.arenaBytes};
-  if (library.settings.fastRam)
-    bytes.push_back(library.slowArenaBytes);
-  size_t arenas = bytes.size();
+  std::vector<Buffer> buffers = {{library.arenaBytes},
+                                 {library.slowArenaBytes},
+                                 {library.stateBytes},
+                                 {library.settings.weightsFile ? library.weightBytes : 0}};
+  size_t firstInput = buffers.size(), next = firstInput + library.inputOffsets.size();
   for (const Port &port : llvm::concat<const Port>(model.inputs, model.outputs))
-    bytes.push_back(port.bytes());
-  Shape offsets(bytes.size(), -1);
-  llvm::copy(library.inputOffsets, offsets.begin() + arenas);
-  Words arguments;
-  for (auto [index, offset] : llvm::enumerate(offsets))
-    if (offset < 0)
-      arguments.push_back(fmt::format("buffers[{}]", index));
+    buffers.push_back({port.bytes(), -1, port.sizedAxis ? port.atSize(1).bytes() : 0});
+  for (auto [buffer, offset] :
+       llvm::zip(llvm::drop_begin(buffers, firstInput), library.inputOffsets))
+    buffer.offset = offset;
+  c::Parameters arguments = library.parameters;
+  for (c::Parameter &argument : arguments)
+    argument.name = argument.kind == Kind::Size ? "size"
+                    : argument.kind < Kind::Size
+                        ? "buffers[" + llvm::StringRef(argument.name).upper() + "]"
+                        : fmt::format("port({})", next++);
+
+  std::string rows;
+  int64_t total = 0;
+  for (const Buffer &buffer : buffers) {
+    rows += fmt::format("{{{}, {}, {}}}, ", buffer.bytes, buffer.offset, buffer.step);
+    total += buffer.bytes;
+  }
+  std::string reset = library.stateBytes > 0
+                          ? fmt::format("{}_reset(buffers[STATE]{})", library.name(),
+                                        library.settings.weightsFile ? ", buffers[WEIGHTS]" : "")
+                          : "";
   return fmt::format(R"(#define _POSIX_C_SOURCE 200809L
 #include "{name}.h"
-#include <stddef.h>
+#define HARNESS_NAME(name) {name}_##name
 #define HARNESS_ALIGN {NAME}ARENA_ALIGN
-#define HARNESS_ARENAS {arenas}
+#define HARNESS_INPUT_ARENA {input_arena}
 #define HARNESS_INPUTS {NAME}INPUT_COUNT
 #define HARNESS_BUFFERS {buffers}
 #define HARNESS_TOTAL_BYTES {total}
 #define HARNESS_LAYERS {layers}
-#define HARNESS_RUN(buffers) {name}_run({arguments})
+#define HARNESS_THREADS {threads}
+#define HARNESS_TAKES_WEIGHTS {takes_weights}
+#define HARNESS_ARGUMENTS {arguments}
+#define HARNESS_RESET {reset}
 #ifdef {NAME}LAYER_HOOK
 #define HARNESS_HOOK {name}_layer_done
 #endif
-static const size_t harness_bytes[] = {{{bytes}}};
-static const ptrdiff_t harness_offsets[] = {{{offsets}}};
+static const struct {{ size_t bytes; ptrdiff_t offset; size_t step; }} harness_buffers[] = {{{rows}}};
 static const char harness_input_path[] = {input}, harness_result_path[] = {result};
 )",
                      fmt::arg("name", library.name()), fmt::arg("NAME", library.macro("")),
-                     fmt::arg("arenas", arenas), fmt::arg("buffers", bytes.size()),
-                     fmt::arg("total", llvm::sum_of(bytes)),
+                     fmt::arg("input_arena", library.settings.fastRam ? "SLOW_ARENA" : "ARENA"),
+                     fmt::arg("buffers", buffers.size()), fmt::arg("total", total),
                      fmt::arg("layers", library.layers.size()),
-                     fmt::arg("arguments", fmt::to_string(fmt::join(arguments, ", "))),
-                     fmt::arg("bytes", fmt::to_string(fmt::join(bytes, ", "))),
-                     fmt::arg("offsets", fmt::to_string(fmt::join(offsets, ", "))),
-                     fmt::arg("input", asCharacters(folder / inputFile)),
+                     fmt::arg("threads", library.hasPool() ? library.target().threads : 1),
+                     fmt::arg("takes_weights", library.settings.weightsFile ? 1 : 0),
+                     fmt::arg("arguments", c::names(arguments)), fmt::arg("reset", reset),
+                     fmt::arg("rows", rows), fmt::arg("input", asCharacters(folder / inputFile)),
                      fmt::arg("result", asCharacters(folder / resultFile)));
 }
 
@@ -123,6 +151,7 @@ void Harness::link(const Words &objects) const {
   Words arguments = objects;
   arguments.insert(arguments.end(), {"-o", program.string()});
   if (!isBare()) {
+    arguments.emplace_back("-pthread");
     toolchain.run(folder.path(), arguments);
     return;
   }
@@ -141,10 +170,14 @@ void Harness::link(const Words &objects) const {
 
 std::string Harness::execute(llvm::ArrayRef<Sample> samples, const Words &options) const {
   Progress progress("running");
-  std::string inputs;
-  for (const Sample &sample : samples)
+  std::string inputs =
+      library.settings.weightsFile ? library.files.at(library.name() + "_weights.bin") : "";
+  for (const Sample &sample : samples) {
+    inputs +=
+        Tensor::scalar(DType::I32, static_cast<double>(library.model.sizeOfRun(sample))).bytes();
     for (const Tensor &tensor : sample)
       inputs += tensor.bytes();
+  }
   writeFile(folder / inputFile, inputs);
   Words command = isBare() ? library.target().emulator->command : Words();
   command.push_back(program.string());
@@ -153,7 +186,7 @@ std::string Harness::execute(llvm::ArrayRef<Sample> samples, const Words &option
   return runProgram(command, "the compiled model failed");
 }
 
-std::vector<Harness::Record> Harness::readRecords(size_t count) const {
+std::vector<Harness::Record> Harness::readRecords(llvm::ArrayRef<Sample> samples) const {
   auto layers = llvm::to_vector(library.function().getOps<graph::LayerOp>());
   auto file = readFile(folder / resultFile);
   llvm::StringRef rest = file->getBuffer();
@@ -166,8 +199,8 @@ std::vector<Harness::Record> Harness::readRecords(size_t count) const {
     return static_cast<int32_t>(llvm::support::endian::read32le(take(4).data()));
   };
 
-  std::vector<Record> records(count);
-  for (Record &record : records) {
+  std::vector<Record> records(samples.size());
+  for (auto [record, sample] : llvm::zip_equal(records, samples)) {
     std::vector<std::string> results(watchLayers ? layers.size() : 0);
     for (int32_t layer = takeWord(); layer >= 0; layer = takeWord()) {
       record.turns.push_back(layer);
@@ -175,9 +208,11 @@ std::vector<Harness::Record> Harness::readRecords(size_t count) const {
     }
     record.stackBytes = takeWord();
     for (auto [layer, bytes] : llvm::zip(layers, results))
-      record.tensors.push_back(Tensor::fromBytes(dtypeOf(layer), shapeOf(layer), bytes));
-    for (const Port &port : library.model.outputs)
+      record.tensors.push_back(withRoomFor(bytes, dtypeOf(layer), shapeOf(layer)));
+    for (const Port &output : library.model.outputs) {
+      Port port = output.atSize(library.model.sizeOfRun(sample));
       record.tensors.push_back(Tensor::fromBytes(port.type, port.shape, take(port.bytes())));
+    }
     if (!watchLayers && record.stackBytes > library.stackBytes().value_or(INT64_MAX))
       fail("the library used {} bytes of stack, and its report says {}", record.stackBytes,
            *library.stackBytes());
@@ -188,7 +223,7 @@ std::vector<Harness::Record> Harness::readRecords(size_t count) const {
 std::vector<Sample> Harness::run(llvm::ArrayRef<Sample> samples) const {
   execute(samples, {});
   std::vector<Sample> results;
-  for (Record &record : readRecords(samples.size()))
+  for (Record &record : readRecords(samples))
     results.push_back(std::move(record.tensors));
   return results;
 }
@@ -206,7 +241,7 @@ Cost Harness::countInstructions(const Sample &sample) const {
   }
   // Counts come in pairs, around each stretch of the model's own code.
   std::vector<double> marks = parseNumbers(execute(sample, options));
-  Record record = readRecords(1).front();
+  Record record = readRecords(sample).front();
   if (marks.size() != 2 * (record.turns.size() + 1))
     fail("{} does not count its instructions here", library.target().name);
   Cost cost{.layers = std::vector<double>(watchLayers ? library.layers.size() : 0),

@@ -44,7 +44,7 @@ private:
   void link(const Words &objects) const;
   /// Gives what the program printed.
   std::string execute(llvm::ArrayRef<Sample> samples, const Words &options) const;
-  std::vector<Record> readRecords(size_t count) const;
+  std::vector<Record> readRecords(llvm::ArrayRef<Sample> samples) const;
   Cost countInstructions(const Sample &sample) const;
 
   const Library &library;

@@ -1,7 +1,7 @@
 #include "compiler/run/Verify.h"
 
 #include "compiler/Pipeline.h"
-#include "compiler/interpreter/Interpreter.h"
+#include "compiler/interpreter/Runner.h"
 #include "dialects/graph/Summary.h"
 #include "support/Error.h"
 #include "support/Progress.h"
@@ -63,6 +63,10 @@ std::string foldAndVerify(Model &model, ArrayRef<Sample> samples) {
   Progress progress("checking the folded graph");
   int64_t values = 0, moved = 0;
   size_t tensors = 0;
+  auto runnerOf = [&](ModuleOp module) { return Runner(model, graph::modelFunction(module)); };
+  Runner asImported = runnerOf(*imported), asSimplified = runnerOf(*simplified),
+         inStep = asSimplified, asFolded = runnerOf(*model.module), asFused = runnerOf(*fused);
+  graph::SizedStrides sized(graph::modelFunction(*simplified));
   for (auto [index, sample] : llvm::enumerate(samples)) {
     progress.update(index, samples.size());
     auto compareOutputs = [&](const Sample &found, const Sample &expected, StringRef step,
@@ -72,28 +76,29 @@ std::string foldAndVerify(Model &model, ArrayRef<Sample> samples) {
           return fmt::format("{} changes output \"{}\" of sample {}", step, port.name, index);
         });
     };
-    compareOutputs(interpret(graph::modelFunction(*simplified), sample),
-                   interpret(graph::modelFunction(*imported), sample), "simplifying", true);
+    compareOutputs(asSimplified.run(sample), asImported.run(sample), "simplifying", true);
 
     DenseMap<Operation *, Tensor> folded;
-    Sample outputs = interpret(model.function(), sample, [&](Operation *op, Tensor &result) {
+    Sample outputs = asFolded.run(sample, [&](Operation *op, Tensor &result) {
       if (auto *original = OpaqueLoc::getUnderlyingLocationOrNull<Operation *>(op->getLoc());
           original && original->getResult(0).getType() == op->getResult(0).getType())
         folded[original] = result;
     });
     tensors = folded.size();
-    Sample expected =
-        interpret(graph::modelFunction(*simplified), sample, [&](Operation *op, Tensor &result) {
-          if (!folded.contains(op))
-            return;
-          values += result.size();
-          moved += compare(folded.at(op), result, 1, [&] {
-            return fmt::format("folding changes \"{}\" on sample {}", graph::nodeName(op), index);
-          });
-          result = folded.at(op);
-        });
+    Sample expected = inStep.run(sample, [&](Operation *op, Tensor &result) {
+      if (!folded.contains(op))
+        return;
+      values += result.size();
+      auto live = [&](const Tensor &all) {
+        return sized.withOnlyLive(op->getResult(0), all, model.sizeOfRun(sample));
+      };
+      moved += compare(live(folded.at(op)), live(result), 1, [&] {
+        return fmt::format("folding changes \"{}\" on sample {}", graph::nodeName(op), index);
+      });
+      result = folded.at(op);
+    });
     compareOutputs(outputs, expected, "folding", false);
-    compareOutputs(interpret(graph::modelFunction(*fused), sample), outputs, "fusing", true);
+    compareOutputs(asFused.run(sample), outputs, "fusing", true);
   }
 
   model.function().walk([](Operation *op) {
@@ -112,6 +117,8 @@ std::string verifyLibrary(const Library &library, const Toolchain &toolchain,
                           ArrayRef<Sample> samples) {
   std::vector<Sample> results = Harness(library, toolchain, /*watchLayers=*/true).run(samples);
   func::FuncOp function = library.function();
+  Runner runner(library.model, function);
+  graph::SizedStrides sized(function);
   Progress progress("checking the layers");
   for (auto [index, sample, found] : llvm::enumerate(samples, results)) {
     progress.update(index, samples.size());
@@ -119,12 +126,14 @@ std::string verifyLibrary(const Library &library, const Toolchain &toolchain,
     auto record = [&](Value value, const Tensor &tensor) {
       magnitudes[value] = isFloat(value) ? largestFinite(tensor) : 0;
     };
-    for (auto [argument, tensor] : llvm::zip_equal(function.getArguments(), sample))
+    for (auto [argument, tensor] : llvm::zip_equal(graph::inputsOf(function), sample))
       record(argument, tensor);
     size_t next = 0;
-    Sample outputs = interpret(function, sample, [&](Operation *op, Tensor &result) {
+    Sample outputs = runner.run(sample, [&](Operation *op, Tensor &result) {
       if (auto layer = dyn_cast<graph::LayerOp>(op)) {
         double largestInput = magnitudes.lookup(layer.getBody()->front().getOperand(0));
+        for (Tensor *tensor : {&found[next], &result})
+          *tensor = sized.withOnlyLive(layer, *tensor, library.model.sizeOfRun(sample));
         compare(found[next], result,
                 graph::isInexact(layer) ? toleranceFor(result, largestInput) : 0, [&] {
                   return fmt::format("layer {} \"{}\" ({}) on sample {}", next, graph::nodeName(op),

@@ -52,18 +52,50 @@ func::FuncOp modelFunction(ModuleOp module) {
   return {};
 }
 
+ArrayRef<BlockArgument> inputsOf(func::FuncOp model) {
+  return model.getArguments().drop_back(statesOf(model).size() + (sizeArgument(model) ? 1 : 0));
+}
+
+OperandRange outputsOf(func::FuncOp model) {
+  return model.front().getTerminator()->getOperands().drop_back(statesOf(model).size());
+}
+
+Value sizeArgument(func::FuncOp model) {
+  for (BlockArgument argument : model.getArguments())
+    if (model.getArgAttr(argument.getArgNumber(), sizeAttribute))
+      return argument;
+  return {};
+}
+
+SmallVector<State> statesOf(func::FuncOp model) {
+  SmallVector<State> states;
+  for (BlockArgument argument : model.getArguments())
+    if (auto initial =
+            model.getArgAttrOfType<ElementsAttr>(argument.getArgNumber(), stateAttribute))
+      states.push_back({argument, nullptr, initial});
+  for (auto [state, result] :
+       llvm::zip(states, model.front().getTerminator()->getOpOperands().take_back(states.size())))
+    state.after = &result;
+  return states;
+}
+
+void eraseDeadOps(func::FuncOp function) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(function.front())))
+    if (isOpTriviallyDead(&op))
+      op.erase();
+}
+
 Tensor constantOf(Value value) { return toTensor(value.getDefiningOp<ConstantOp>().getValue()); }
 
 std::optional<double> splatOf(Value value) {
   auto constant = value.getDefiningOp<ConstantOp>();
   if (!constant || !constant.getValue().isSplat())
     return std::nullopt;
-  const char *data = cast<DenseElementsAttr>(constant.getValue()).getRawData().data();
-  return Tensor::borrow(dtypeOf(value), {}, data)[0];
+  return Tensor::borrow(dtypeOf(value), {}, rawBytes(constant.getValue()).data())[0];
 }
 
 Value makeConstant(OpBuilder &builder, Location location, const Tensor &tensor) {
-  DenseElementsAttr elements = toAttribute(builder.getContext(), tensor);
+  ElementsAttr elements = toAttribute(builder.getContext(), tensor);
   return ConstantOp::create(builder, location, elements.getType(), elements);
 }
 
@@ -105,6 +137,37 @@ Value skipReshapes(Value value) {
   while (auto reshape = value.getDefiningOp<ReshapeOp>())
     value = reshape.getInput();
   return value;
+}
+
+Value storageOf(Value value) {
+  value = skipReshapes(value);
+  auto layer = value.getDefiningOp<LayerOp>();
+  auto update = dyn_cast_if_present<UpdateOp>(layer ? layer.getRoot() : value.getDefiningOp());
+  return update && update.getInPlace() ? storageOf(update.getTarget()) : value;
+}
+
+std::optional<View> viewOf(Operation *op) {
+  if (!isa_and_present<SliceOp, TransposeOp>(op))
+    return std::nullopt;
+  Shape strides = rowMajorStrides(shapeOf(op->getOperand(0)));
+  if (auto slice = dyn_cast<SliceOp>(op))
+    return View{linearize(slice.getStarts(), strides),
+                computeElementwiseMul(strides, slice.getSteps())};
+  return View{0, applyPermutation(strides, cast<TransposeOp>(op).getPermutation())};
+}
+
+bool takesEpilogue(Operation *op) {
+  constexpr int64_t shortestRun = 8;
+  Value result = op->getResult(0);
+  if (std::optional<View> view = viewOf(op))
+    return isFloat(result) && rankOf(result) > 0 && view->strides.back() == 1 &&
+           shapeOf(result).back() >= shortestRun;
+  return !isMovement(op) && !isa<UpdateOp, CheckOp, ExtendOp, SizedOp>(op);
+}
+
+BinaryOp binaryOf(Value value, BinaryKind kind) {
+  auto op = value.getDefiningOp<BinaryOp>();
+  return op && op.getKind() == kind ? op : nullptr;
 }
 
 bool isInexact(LayerOp layer) {

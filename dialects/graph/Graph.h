@@ -40,6 +40,12 @@ namespace qc::graph {
 constexpr llvm::StringLiteral nameAttribute = "graph.name";
 constexpr llvm::StringLiteral scaleAttribute = "graph.scale";
 constexpr llvm::StringLiteral zeroPointAttribute = "graph.zero_point";
+/// On an input or output: the axis whose extent is the run's size.
+constexpr llvm::StringLiteral sizedAxisAttribute = "graph.sized_axis";
+/// On the argument that follows the inputs, if any: the least size and the bound.
+constexpr llvm::StringLiteral sizeAttribute = "graph.size";
+/// On the last arguments, which are state: the elements after a reset.
+constexpr llvm::StringLiteral stateAttribute = "graph.state";
 /// On the model function, once scheduled: the estimated peak in bytes, and the range of layers
 /// during which it comes.
 constexpr llvm::StringLiteral peakAttribute = "graph.peak";
@@ -49,9 +55,24 @@ constexpr llvm::StringLiteral whyFloatAttribute = "graph.why_float";
 /// The function that stands for the model, in every phase. Null if there is none.
 mlir::func::FuncOp modelFunction(mlir::ModuleOp module);
 
+/// A tensor that lasts from one run to the next.
+struct State {
+  mlir::Value before;
+  mlir::OpOperand *after;
+  mlir::ElementsAttr initial;
+};
+
+llvm::ArrayRef<mlir::BlockArgument> inputsOf(mlir::func::FuncOp model);
+mlir::OperandRange outputsOf(mlir::func::FuncOp model);
+/// Null if every shape is fixed.
+mlir::Value sizeArgument(mlir::func::FuncOp model);
+llvm::SmallVector<State> statesOf(mlir::func::FuncOp model);
+
 inline bool isElementwise(mlir::Operation *op) { return op && op->hasTrait<Elementwise>(); }
 inline bool isMovement(mlir::Operation *op) { return op && op->hasTrait<Movement>(); }
 inline bool isConstant(mlir::Value value) { return value.getDefiningOp<ConstantOp>() != nullptr; }
+
+void eraseDeadOps(mlir::func::FuncOp function);
 
 /// The elements of a value that is a constant.
 Tensor constantOf(mlir::Value value);
@@ -73,6 +94,20 @@ mlir::Value makeTranspose(mlir::OpBuilder &builder, mlir::Location location, mli
 Shape broadcastShape(mlir::ValueRange operands);
 /// The value whose bytes `value` shares.
 mlir::Value skipReshapes(mlir::Value value);
+/// Likewise through updates in place, in layers or not.
+mlir::Value storageOf(mlir::Value value);
+
+/// The elements of a tensor at `offset + dot(index, strides)`.
+struct View {
+  int64_t offset;
+  Shape strides;
+};
+/// Empty unless the op is a slice or a transpose.
+std::optional<View> viewOf(mlir::Operation *op);
+/// Whether the kernel of an op that is not elementwise has its results in vectors.
+bool takesEpilogue(mlir::Operation *op);
+/// Null unless `value` is the result of this kind of arithmetic.
+BinaryOp binaryOf(mlir::Value value, BinaryKind kind);
 /// Whether ascending `axes` leave no gap.
 inline bool areAdjacent(llvm::ArrayRef<int64_t> axes) {
   return axes.empty() || axes.back() - axes.front() < std::ssize(axes);

@@ -12,6 +12,10 @@ def Graph_Dialect : Dialect {
 
     The operands of an elementwise op have rank 0, or the result's rank with each size either
     the result's or 1. A scale's shape therefore states its granularity.
+
+    A model is a function. State is a pair of an argument and a result, after the inputs and the
+    outputs. A size that varies between runs is an argument too: every tensor has room for its bound,
+    and `sized` ops say which part is live.
   }];
 }
 
@@ -25,7 +29,16 @@ def Graph_Rounding : Graph_Enum<"Rounding", "how a real number becomes an intege
 
 def Graph_UnaryKind : Graph_Enum<"UnaryKind", "function of one float", [
   I32EnumAttrCase<"Exp", 0, "exp">, I32EnumAttrCase<"Tanh", 1, "tanh">,
-  I32EnumAttrCase<"Erf", 2, "erf">, I32EnumAttrCase<"Sqrt", 3, "sqrt">]>;
+  I32EnumAttrCase<"Erf", 2, "erf">, I32EnumAttrCase<"Sqrt", 3, "sqrt">,
+  I32EnumAttrCase<"Sin", 4, "sin">, I32EnumAttrCase<"Cos", 5, "cos">]>;
+
+def Graph_Comparison : Graph_Enum<"Comparison", "test of two numbers", [
+  I32EnumAttrCase<"Less", 0, "less">, I32EnumAttrCase<"AtMost", 1, "at_most">,
+  I32EnumAttrCase<"Equal", 2, "equal">]>;
+
+def Graph_Sizing : Graph_Enum<"Sizing", "what happens around a tensor's live part", [
+  I32EnumAttrCase<"Mark", 0, "mark">, I32EnumAttrCase<"Fill", 1, "fill">,
+  I32EnumAttrCase<"Unpack", 2, "unpack">, I32EnumAttrCase<"Pack", 3, "pack">]>;
 
 def Graph_BinaryKind : Graph_Enum<"BinaryKind", "function of two numbers", [
   I32EnumAttrCase<"Add", 0, "add">, I32EnumAttrCase<"Sub", 1, "sub">,
@@ -41,7 +54,9 @@ def Graph_Words : StaticShapeTensorOf<[I32]>;
 def Graph_Floats : StaticShapeTensorOf<[F32]>;
 def Graph_Scales : StaticShapeTensorOf<[F64]>;
 def Graph_Numbers : StaticShapeTensorOf<[I8, UI8, I16, UI16, I32, F32]>;
-def Graph_Tensor : StaticShapeTensorOf<[I8, UI8, I16, UI16, I32, F32, F64]>;
+def Graph_Lanes : StaticShapeTensorOf<[I32, F32]>;
+def Graph_Stored : StaticShapeTensorOf<[I8, UI8, I16, UI16, I32, I64, F32]>;
+def Graph_Tensor : StaticShapeTensorOf<[I8, UI8, I16, UI16, I32, I64, F32, F64]>;
 
 class Graph_Trait<string name> : NativeOpTrait<name> {
   let cppNamespace = "::qc::graph";
@@ -68,7 +83,7 @@ class Graph_MovementOp<string mnemonic>
 def Graph_ConstantOp : Graph_Op<"constant", [AllTypesMatch<["value", "result"]>]> {
   let summary = "Weights and other values known at compile time";
   let description = [{
-    - C1: the elements are dense.
+    - C1: the elements are dense, or in a resource of their size.
   }];
   let arguments = (ins ElementsAttr:$value);
   let results = (outs Graph_Tensor:$result);
@@ -200,12 +215,21 @@ def Graph_UnaryOp : Graph_ElementwiseOp<"unary"> {
 def Graph_BinaryOp : Graph_ElementwiseOp<"binary", [SameOperandsAndResultElementType]> {
   let summary = "Arithmetic on two tensors";
   let description = [{
-    - C1: only floats are divided.
+    - C1: integers are divided only by one positive constant. They round towards zero.
   }];
-  let arguments = (ins StaticShapeTensorOf<[I32, F32]>:$lhs, StaticShapeTensorOf<[I32, F32]>:$rhs,
-                       Graph_BinaryKind:$kind);
-  let results = (outs StaticShapeTensorOf<[I32, F32]>:$result);
+  let arguments = (ins Graph_Lanes:$lhs, Graph_Lanes:$rhs, Graph_BinaryKind:$kind);
+  let results = (outs Graph_Lanes:$result);
   let assemblyFormat = formatWithKind;
+}
+
+def Graph_SelectOp : Graph_ElementwiseOp<"select",
+    [AllElementTypesMatch<["lhs", "rhs"]>, AllElementTypesMatch<["yes", "no", "result"]>]> {
+  let summary = "`yes` where `lhs` and `rhs` pass the test, which NaN never does, and else `no`";
+  let arguments = (ins Graph_Lanes:$lhs, Graph_Lanes:$rhs, Graph_Lanes:$yes, Graph_Lanes:$no,
+                       Graph_Comparison:$kind);
+  let results = (outs Graph_Lanes:$result);
+  let assemblyFormat = formatWithKind;
+  let hasVerifier = 0;
 }
 
 //===--- Windows and reductions ---===//
@@ -252,15 +276,14 @@ def Graph_EmbeddingOp : Graph_Op<"embedding"> {
     With `scales` of shape `[rows, S]`, each row is cut into `S` equal spans, and each span is
     converted to float and multiplied by its scale.
 
-    - C1: the table is a matrix of `f32`, or with scales of `i8`, and the result has a row for each
-      index.
+        An index outside the table names the nearest row, so importers `check` indices first.
+
+    - C1: the table is a matrix, and the result has a row of its type for each index. With scales, the
+      table is `i8` and the result `f32`.
     - C2: the scales are as for `conv`.
-    - C3: the indices are constants within the table, or an input of the model, which the library
-      checks before it writes anything.
   }];
-  let arguments = (ins StaticShapeTensorOf<[I32, I64]>:$indices, Graph_Numbers:$table,
-                       Optional<Graph_Floats>:$scales);
-  let results = (outs Graph_Floats:$result);
+  let arguments = (ins Graph_Words:$indices, Graph_Numbers:$table, Optional<Graph_Floats>:$scales);
+  let results = (outs Graph_Numbers:$result);
 }
 
 def Graph_MatmulOp : Graph_Op<"matmul"> {
@@ -277,16 +300,16 @@ def Graph_MatmulOp : Graph_Op<"matmul"> {
 def Graph_AttentionOp : Graph_Op<"attention"> {
   let summary = "`softmax(queries * keys * scale + mask) * values`, for each head";
   let description = [{
-    The queries are `[B, H, L, D]`, the keys `[B, G, D, S]` and the values `[B, G, S, E]`. Each of the
-    `G` heads serves `H / G` neighbouring heads of queries. If `causal`, query `i` sees keys `0..i`. A
-    query that sees no key gives zeros.
+        The queries are `[B, H, L, D]`, the keys `[B, G, S, D]` and the values `[B, G, S, E]`. Each of the
+    `G` heads serves `H / G` neighbouring heads of queries. A query sees only the keys before its
+    `reach`, and gives zeros if it sees none.
 
     - C1: the shapes are as above, `G` divides `H`, and the result is `[B, H, L, E]`.
-    - C2: the mask is `[B, H, L, S]`, where any but the last may be 1.
+    - C2: the reach is `[B, H, L, 1]` and the mask `[B, H, L, S]`, where any but the last may be 1.
   }];
   let arguments = (ins Graph_Floats:$queries, Graph_Floats:$keys, Graph_Floats:$values,
-                       Optional<Graph_Floats>:$mask, RealAttr:$scale, UnitAttr:$causal);
-  let results = (outs Graph_Floats:$result);
+                       Graph_Words:$reach, Optional<Graph_Floats>:$mask, RealAttr:$scale);
+let results = (outs Graph_Floats:$result);
 }
 
 def Graph_PoolOp : Graph_Op<"pool"> {
@@ -396,6 +419,58 @@ def Graph_ConcatOp : Graph_MovementOp<"concat"> {
   let arguments = (ins Variadic<Graph_Tensor>:$inputs, IntAttr:$axis);
 }
 
+def Graph_UpdateOp : Graph_Op<"update",
+    [AllTypesMatch<["target", "result"]>, AllElementTypesMatch<["target", "source"]>]> {
+  let summary = "The target, with the slices that `indices` name along an axis replaced in order";
+  let description = [{
+    An index outside the axis replaces nothing. With `in_place`, the result takes the target's memory.
+
+    - C1: the indices are a list, and the source is the target's shape with one slice for each.
+  }];
+  let arguments = (ins Graph_Numbers:$target, Graph_Words:$indices, Graph_Numbers:$source,
+                       IntAttr:$axis, UnitAttr:$in_place);
+  let results = (outs Graph_Numbers:$result);
+}
+
+//===--- The model's edges ---===//
+
+def Graph_CheckOp : Graph_Op<"check", [SameOperandsAndResultShape]> {
+  let summary = "The input as `i32`, if it lies in `min..max`";
+  let description = [{
+    Otherwise the model returns an error, before it writes to its outputs or its state.
+
+    - C1: `min <= max`, both within `i32`.
+  }];
+  let arguments = (ins StaticShapeTensorOf<[I32, I64]>:$input, IntAttr:$min, IntAttr:$max);
+  let results = (outs Graph_Words:$result);
+}
+
+def Graph_ExtendOp : Graph_Op<"extend", [SameOperandsAndResultShape]> {
+  let summary = "The input as `i64`, for an output";
+  let arguments = (ins Graph_Words:$input);
+  let results = (outs StaticShapeTensorOf<[I64]>:$result);
+  let hasVerifier = 0;
+}
+
+def Graph_SizedOp : Graph_Op<"sized", [AllTypesMatch<["input", "result"]>]> {
+  let summary = "The part of a tensor that this run's size makes live";
+  let description = [{
+    Element `i` is live if `i / stride % bound < size`. The result holds the input's live elements.
+    With `fill` the others become `value`, and count as live from here on. Otherwise they hold anything,
+    and no kernel need compute what depends on them.
+
+    The caller's tensors have no gaps: `unpack` reads the live elements side by side, and `pack` writes
+    them so. Neither touches the bytes after them.
+
+    - C1: `size` is the model's, and `stride * bound` divides the number of elements.
+    - C2: the value is within the type.
+  }];
+  let arguments = (ins Graph_Stored:$input, Graph_Words:$size, Graph_Sizing:$kind, IntAttr:$stride,
+                       DefaultValuedAttr<RealAttr, "0">:$value);
+  let results = (outs Graph_Stored:$result);
+  let assemblyFormat = formatWithKind;
+}
+
 //===--- Fusion ---===//
 
 def Graph_LayerOp : Op<Graph_Dialect, "layer", [RecursiveMemoryEffects, SingleBlock]> {
@@ -408,12 +483,13 @@ def Graph_LayerOp : Op<Graph_Dialect, "layer", [RecursiveMemoryEffects, SingleBl
     the `steps`, each of which names the member whose turn it is. A member with `kept_rows` is read
     only within its stream, so that just that many of its rows exist at once, each in a place of its own.
 
-    - C1: the layer yields its last op, and only its first op may be an anchor.
+    - C1: the layer yields its last op, and only its first op may be an anchor. One that `takesEpilogue`
+      denies is alone.
     - C2: a layer that is `streamed` can run by rows, and only such a one has steps or kept rows.
   }];
   let arguments = (ins UnitAttr:$streamed, OptionalAttr<DenseI32ArrayAttr>:$steps,
                        ZeroByDefault:$kept_rows);
-  let results = (outs Graph_Numbers:$result);
+  let results = (outs Graph_Stored:$result);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "attr-dict-with-keyword `:` type($result) $region";
   let hasRegionVerifier = 1;
@@ -426,7 +502,7 @@ def Graph_LayerOp : Op<Graph_Dialect, "layer", [RecursiveMemoryEffects, SingleBl
 
 def Graph_YieldOp : Graph_Op<"yield", [Terminator, HasParent<"LayerOp">]> {
   let summary = "A layer's result";
-  let arguments = (ins Graph_Numbers:$value);
+  let arguments = (ins Graph_Stored:$value);
   let assemblyFormat = "$value attr-dict `:` type($value)";
   let hasVerifier = 0;
 }

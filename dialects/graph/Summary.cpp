@@ -30,7 +30,8 @@ std::string opKind(Operation *op) {
         return conv.getWindow().axes.empty() ? "linear" : "conv";
       })
       .Case([](PoolOp pool) { return stringifyEnum(pool.getKind()).str() + "_pool"; })
-      .Case<ReduceOp, UnaryOp, BinaryOp>([](auto op) { return stringifyEnum(op.getKind()).str(); })
+      .Case<ReduceOp, UnaryOp, BinaryOp, SizedOp>(
+          [](auto op) { return stringifyEnum(op.getKind()).str(); })
       .Case([](RequantizeOp op) { return op.getInputs().size() > 1 ? "add" : "requantize"; })
       .Default([](Operation *other) { return other->getName().stripDialect().str(); });
 }
@@ -38,7 +39,8 @@ std::string opKind(Operation *op) {
 } // namespace
 
 std::string layerKind(LayerOp layer) {
-  if (Operation *anchor = layer.getAnchor())
+  if (Operation *anchor = layer.getAnchor();
+      anchor && (!isMovement(anchor) || anchor == layer.getRoot()))
     return opKind(anchor);
   // The work is where tensors meet; the ops around that only change scales.
   for (Operation &op : layer.getBody()->without_terminator())
@@ -63,7 +65,7 @@ int64_t multiplyAccumulates(LayerOp layer) {
       .Case([](ConvOp op) { return sizeOf(op) * (sizeOf(op.getWeights()) / shapeOf(op).back()); })
       .Case([](MatmulOp op) { return sizeOf(op) * shapeOf(op.getLhs()).back(); })
       .Case([](AttentionOp op) {
-        return (sizeOf(op.getQueries()) + sizeOf(op)) * shapeOf(op.getKeys()).back();
+        return (sizeOf(op.getQueries()) + sizeOf(op)) * shapeOf(op.getKeys())[2];
       })
       .Default(int64_t{0});
 }

@@ -3,6 +3,7 @@
 
 #include "dialects/graph/Graph.h"
 #include "dialects/graph/Rows.h"
+#include "dialects/graph/Sizes.h"
 #include "support/Error.h"
 
 #include <mlir/Dialect/Utils/IndexingUtils.h>
@@ -108,7 +109,7 @@ LogicalResult verifyBroadcast(Operation *op) {
 
 LogicalResult ConstantOp::verify() {
   // constant C1
-  return isa<DenseElementsAttr>(getValue()) ? success() : refuse(*this, "a constant must be dense");
+  return holdsElements(getValue()) ? success() : refuse(*this, "a constant must be dense");
 }
 
 LogicalResult QuantizeOp::verify() {
@@ -181,8 +182,8 @@ LogicalResult ClampOp::verify() {
 
 LogicalResult BinaryOp::verify() {
   // binary C1
-  if (getKind() == BinaryKind::Div && !isFloat(*this))
-    return refuse(*this, "only floats can be divided");
+  if (getKind() == BinaryKind::Div && !isFloat(*this) && splatOf(getRhs()).value_or(0) < 1)
+    return refuse(*this, "integers can be divided only by one positive constant");
   return success();
 }
 
@@ -217,21 +218,14 @@ LogicalResult ConvOp::verify() {
 
 LogicalResult EmbeddingOp::verify() {
   // embedding C1, C2
-  if (rankOf(getTable()) != 2 || dtypeOf(getTable()) != (getScales() ? DType::I8 : DType::F32))
+  bool hasRightTypes = getScales() ? dtypeOf(getTable()) == DType::I8 && isFloat(*this)
+                                   : dtypeOf(getTable()) == dtypeOf(*this);
+  if (rankOf(getTable()) != 2 || !hasRightTypes)
     return refuse(*this, "{} is no table of embeddings", describe(getTable()));
   Shape shape(shapeOf(getIndices()));
   shape.push_back(shapeOf(getTable()).back());
-  if (failed(verifyResultShape(*this, shape)) ||
-      failed(verifySpans(*this, getTable(), getScales())))
-    return failure();
-  // embedding C3
-  if (isa<BlockArgument>(getIndices()))
-    return success();
-  if (!isConstant(getIndices()))
-    return refuse(*this, "the indices must be constant, or an input of the model");
-  auto rows = static_cast<double>(shapeOf(getTable()).front());
-  return verifyConstant(*this, getIndices(), "index", "within the table",
-                        [&](double index) { return 0 <= index && index < rows; });
+  return success(succeeded(verifyResultShape(*this, shape)) &&
+                 succeeded(verifySpans(*this, getTable(), getScales())));
 }
 
 LogicalResult MatmulOp::verify() {
@@ -249,16 +243,17 @@ LogicalResult AttentionOp::verify() {
   // attention C1
   ArrayRef<int64_t> q = shapeOf(getQueries()), k = shapeOf(getKeys()), v = shapeOf(getValues());
   if (q.size() != 4 || k.size() != 4 || v.size() != 4 || k[0] != q[0] || q[1] % k[1] != 0 ||
-      k[2] != q[3] || v.take_front(2) != k.take_front(2) || v[2] != k[3])
-    return refuse(*this, "queries {}, transposed keys {} and values {} do not match",
-                  describe(getQueries()), describe(getKeys()), describe(getValues()));
+      k[3] != q[3] || v.take_front(3) != k.take_front(3))
+    return refuse(*this, "queries {}, keys {} and values {} do not match", describe(getQueries()),
+                  describe(getKeys()), describe(getValues()));
   // attention C2
-  if (Value mask = getMask()) {
-    ArrayRef<int64_t> m = shapeOf(mask);
+  for (auto [operand, what, width] :
+       {std::tuple<Value, StringRef, int64_t>(getReach(), "reach", 1), {getMask(), "mask", k[2]}}) {
+    ArrayRef<int64_t> m = operand ? shapeOf(operand) : ArrayRef<int64_t>();
     auto broadcasts = [&](int axis) { return m[axis] == 1 || m[axis] == q[axis]; };
-    if (m.size() != 4 || m[3] != k[3] || !llvm::all_of(llvm::seq(3), broadcasts))
-      return refuse(*this, "the mask {} does not suit queries {} and {} keys", describe(mask),
-                    describe(getQueries()), k[3]);
+    if (operand && (m.size() != 4 || m[3] != width || !llvm::all_of(llvm::seq(3), broadcasts)))
+      return refuse(*this, "the {} {} does not suit queries {} and {} keys", what,
+                    describe(operand), describe(getQueries()), k[2]);
   }
   return verifyResultShape(*this, {q[0], q[1], q[2], v[3]});
 }
@@ -373,6 +368,36 @@ LogicalResult ConcatOp::verify() {
   return verifyResultShape(*this, shape);
 }
 
+LogicalResult UpdateOp::verify() {
+  // update C1
+  Shape shape(shapeOf(*this));
+  bool hasAxis = 0 <= getAxis() && getAxis() < std::ssize(shape);
+  if (hasAxis)
+    shape[getAxis()] = sizeOf(getIndices());
+  if (!hasAxis || rankOf(getIndices()) != 1 || shapeOf(getSource()) != ArrayRef(shape))
+    return refuse(*this, "cannot put {} into {} at indices {} along axis {}", describe(getSource()),
+                  describe(*this), describe(getIndices()), getAxis());
+  return success();
+}
+
+// check C1
+LogicalResult CheckOp::verify() {
+  return verifyRange(*this, static_cast<double>(getMin()), static_cast<double>(getMax()));
+}
+
+LogicalResult SizedOp::verify() {
+  // sized C1
+  std::optional<SizeRange> range = rangeOfSize(getSize());
+  if (!range || getStride() < 1 || getStride() > sizeOf(*this) ||
+      sizeOf(*this) % (getStride() * range->bound) != 0)
+    return refuse(*this, "{} has no room for the model's size at a stride of {}", describe(*this),
+                  getStride());
+  // sized C2
+  if (!facts(dtypeOf(*this)).holds(getValue()))
+    return refuse(*this, "cannot fill {} with {}", describe(*this), getValue());
+  return success();
+}
+
 LogicalResult LayerOp::verifyRegions() {
   // layer C1
   auto yield = dyn_cast<YieldOp>(getBody()->back());
@@ -382,6 +407,8 @@ LogicalResult LayerOp::verifyRegions() {
   for (Operation &op : llvm::drop_begin(getBody()->without_terminator()))
     if (!isElementwise(&op))
       return refuse(&op, "only the first op of a layer may be other than elementwise");
+  if (Operation *anchor = getAnchor(); anchor && anchor != getRoot() && !takesEpilogue(anchor))
+    return refuse(anchor, "this op must be alone in its layer");
   // layer C2
   if (getStreamed() ? !rowsOf(*this) || getKeptRows() < 0 : getSteps() || getKeptRows() != 0)
     return refuse(*this, "this layer cannot run by rows as its attributes say");

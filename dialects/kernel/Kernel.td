@@ -91,9 +91,21 @@ def Kernel_WeightsOp : Kernel_Op<"weights", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Kernel_CheckIndicesOp : Kernel_Op<"check_indices"> {
-  let summary = "Returns an error from the model unless `count` integers lie in `0..limit`";
-  let arguments = (ins Kernel_PointerType:$indices, IntAttr:$count, IntAttr:$limit);
+def Kernel_StateOp : Kernel_Op<"state"> {
+  let summary = "A part of the memory that lasts between runs, and what a reset puts there";
+  let arguments = (ins ElementsAttr:$initial, IntAttr:$offset);
+  let results = (outs Kernel_PointerType:$result);
+}
+
+def Kernel_SizeOp : Kernel_Op<"size"> {
+  let summary = "Points to this run's size; the model returns an error unless it is `least..bound`";
+  let arguments = (ins IntAttr:$least, IntAttr:$bound);
+  let results = (outs Kernel_PointerType:$result);
+}
+
+def Kernel_StatusOp : Kernel_Op<"status", [Pure]> {
+  let summary = "Points to a zero; the model returns an error after a launch that changes it";
+  let results = (outs Kernel_PointerType:$result);
 }
 
 def Kernel_LaunchOp : Kernel_Op<"launch", [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
@@ -107,12 +119,16 @@ def Kernel_LaunchOp : Kernel_Op<"launch", [DeclareOpInterfaceMethods<SymbolUserO
     `start + i * step` on. Each item writes a row of `output_bytes`, or else, if the kernel
     `accumulates`, the last writes them all. Elsewhere every byte may be touched.
 
+    With `parallel_from`, the items go to different threads in a run whose size is at least that. If
+    the kernel `packs` an output, `output_bytes` is for the bound, and shrinks with the size.
+
     - C1: the kernel exists and takes these operands and two indices.
     - C2: `rows` is empty or covers every pointer.
   }];
   let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<Kernel_PointerType>:$pointers,
                        IntAttr:$work, IntAttr:$output_bytes, StrAttr:$summary, StrAttr:$method,
-                       DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$rows, UnitAttr:$accumulates);
+                       DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$rows, UnitAttr:$accumulates,
+                       ZeroByDefault:$parallel_from, UnitAttr:$packs);
   let assemblyFormat = "$kernel `(` $pointers `)` attr-dict `:` qualified(type($pointers))";
 }
 
@@ -205,6 +221,22 @@ def Kernel_CopyOp : Kernel_Op<"copy", [ReadsAndWrites, AllTypesMatch<["to", "fro
   let arguments = (ins Kernel_PointerType:$to, Kernel_PointerType:$from, Index:$count);
 }
 
+def Kernel_CheckOp : Kernel_Op<"check", [ReadsAndWrites]> {
+  let summary = "Copies `count` integers as `i32`, and sets `status` if one is outside `min..max`";
+  let arguments = (ins Kernel_PointerType:$from, Kernel_PointerType:$to, Kernel_PointerType:$status,
+                       IntAttr:$count, IntAttr:$min, IntAttr:$max);
+}
+
+def Kernel_ExtendOp : Kernel_Op<"extend", [ReadsAndWrites]> {
+  let summary = "Copies `count` integers from `i32` to `i64`";
+  let arguments = (ins Kernel_PointerType:$to, Kernel_PointerType:$from, IntAttr:$count);
+}
+
+def Kernel_PrefetchOp : Kernel_Op<"prefetch", [Writes]> {
+  let summary = "Asks for the cache line `bytes` further on, which need not exist";
+  let arguments = (ins Kernel_PointerType:$from, Index:$bytes);
+}
+
 def Kernel_StageOp : Kernel_Op<"stage", [ReadsAndWrites]> {
   let summary = "Converts bytes to the type that the dot instruction takes";
   let description = [{
@@ -222,6 +254,12 @@ def Kernel_StageOp : Kernel_Op<"stage", [ReadsAndWrites]> {
 def Kernel_LoadWeightsOp : Kernel_Op<"load_weights", [Reads]> {
   let summary = "Reads packed weights for every lane";
   let arguments = (ins Kernel_PointerType:$from);
+  let results = (outs Kernel_WeightsType:$result);
+}
+
+def Kernel_LoadNibblesOp : Kernel_Op<"load_nibbles", [Reads]> {
+  let summary = "Like `load_weights`, from the low or the high nibbles of the bytes";
+  let arguments = (ins Kernel_PointerType:$from, UnitAttr:$high);
   let results = (outs Kernel_WeightsType:$result);
 }
 
@@ -321,6 +359,24 @@ def Kernel_MinOp : Kernel_LaneOp<"min"> {
   let summary = "`lhs < rhs ? lhs : rhs`";
   let arguments = (ins Kernel_Vector:$lhs, Kernel_Vector:$rhs);
   let results = (outs Kernel_Vector:$result);
+}
+
+def Kernel_CompareOp : Kernel_Op<"compare", [Pure, SameTypeOperands]> {
+  let summary = "All ones where the lanes pass a `graph.select`'s test, and else zero";
+  let arguments = (ins Kernel_Vector:$lhs, Kernel_Vector:$rhs, StrAttr:$test);
+  let results = (outs Kernel_Words:$result);
+}
+
+def Kernel_BlendOp : Kernel_Op<"blend", [Pure, AllTypesMatch<["yes", "no", "result"]>]> {
+  let summary = "The bits of `yes` where the mask has ones, and of `no` elsewhere";
+  let arguments = (ins Kernel_Words:$mask, Kernel_Vector:$yes, Kernel_Vector:$no);
+  let results = (outs Kernel_Vector:$result);
+}
+
+def Kernel_MultiplyAddOp : Kernel_LaneOp<"multiply_add"> {
+  let summary = "`sum + lhs * rhs`, rounded once or twice as the target likes";
+  let arguments = (ins Kernel_Floats:$sum, Kernel_Floats:$lhs, Kernel_Floats:$rhs);
+  let results = (outs Kernel_Floats:$result);
 }
 
 def Kernel_RoundOp : Kernel_Op<"round", [Pure, SameOperandsAndResultShape]> {

@@ -17,9 +17,9 @@ static void *harness_allocate(size_t bytes) {
 
 static void check_guards(void) {
   for (int i = 0; i < HARNESS_BUFFERS; ++i)
-    for (int k = 0; k < GUARD && harness_offsets[i] < 0; ++k)
+    for (int k = 0; k < GUARD && harness_buffers[i].offset < 0; ++k)
       if (((uint8_t *)buffers[i])[-1 - k] != GUARD_BYTE ||
-          ((uint8_t *)buffers[i])[harness_bytes[i] + (size_t)k] != GUARD_BYTE)
+          ((uint8_t *)buffers[i])[harness_buffers[i].bytes + (size_t)k] != GUARD_BYTE)
         harness_fail("the library wrote outside a buffer\n");
 }
 
@@ -35,19 +35,18 @@ static __attribute__((noinline)) int32_t harness_measure(void) {
   for (volatile uint8_t *byte = deepest; byte < top - 16; ++byte)
     *byte = PAINT;
   harness_mark();
-  const int status = HARNESS_RUN(buffers);
+  const int status = HARNESS_NAME(run)(HARNESS_ARGUMENTS);
   harness_mark();
   while (deepest < top && *deepest == PAINT)
     ++deepest;
-  if (status != 0)
-    harness_fail("an index in the input is outside its embedding's table\n");
+  check_status(status);
   check_guards();
   return (int32_t)(top - deepest);
 }
 
 static void harness_main(void) {
   __builtin_memset(memory, GUARD_BYTE, sizeof memory);
-  allocate_buffers();
+  prepare_buffers();
   run_samples();
 }
 

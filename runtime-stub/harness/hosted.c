@@ -36,10 +36,16 @@ void harness_mark(void) {
     printf("%ld\n", qc_modelled_instructions);
 }
 
+#if HARNESS_THREADS > 1
+static void *pool;
+#define HARNESS_RUN HARNESS_NAME(run_parallel)(HARNESS_NAME(pool_for), pool, HARNESS_ARGUMENTS)
+#else
+#define HARNESS_RUN HARNESS_NAME(run)(HARNESS_ARGUMENTS)
+#endif
+
 static int32_t harness_measure(void) {
   harness_mark();
-  if (HARNESS_RUN(buffers) != 0)
-    harness_fail("an index in the input is outside its embedding's table");
+  check_status(HARNESS_RUN);
   harness_mark();
   return 0;
 }
@@ -67,7 +73,7 @@ static void time_sample(void) {
   for (const double start = now(); now() - start < 0.5;) {
     const double before = layer_start = now();
     for (long i = 0; i < batch; ++i)
-      (void)HARNESS_RUN(buffers);
+      check_status(HARNESS_RUN);
     const double whole = now() - before;
     for (int i = 0; i <= HARNESS_LAYERS; ++i) {
       const double seconds = (i == 0 ? whole : layer_seconds[i - 1]) / (double)batch;
@@ -86,7 +92,11 @@ int main(int count, char **words) {
   results = fopen(harness_result_path, "wb");
   if (!inputs || !results)
     harness_fail("cannot open the files");
-  allocate_buffers();
+  prepare_buffers();
+#if HARNESS_THREADS > 1
+  if (!(pool = HARNESS_NAME(start_pool)(HARNESS_THREADS)))
+    harness_fail("cannot start the threads");
+#endif
 #ifdef HARNESS_HOOK
   is_timing = count > 1;
 #endif
@@ -94,6 +104,9 @@ int main(int count, char **words) {
     run_samples();
   else if (read_inputs())
     time_sample();
+#if HARNESS_THREADS > 1
+  HARNESS_NAME(stop_pool)(pool);
+#endif
   if (fclose(inputs) != 0 || fclose(results) != 0)
     harness_fail("cannot write the results");
   return 0;

@@ -11,8 +11,32 @@ static int32_t harness_measure(void);
 /* Called on entering and on leaving the model's own code. */
 void harness_mark(void);
 
-/* The arenas, the inputs, then the outputs. */
+enum {
+  ARENA,
+  SLOW_ARENA,
+  STATE,
+  WEIGHTS,
+  FIRST_INPUT,
+  FIRST_OUTPUT = FIRST_INPUT + HARNESS_INPUTS
+};
 static void *buffers[HARNESS_BUFFERS];
+static int32_t size;
+
+static inline __attribute__((always_inline)) size_t port_bytes(int i) {
+  return harness_buffers[i].step ? harness_buffers[i].step * (size_t)size
+                                 : harness_buffers[i].bytes;
+}
+
+/* At the end of its memory, where an access past it is seen. */
+static inline __attribute__((always_inline)) void *port(int i) {
+  return (char *)buffers[i] +
+         (harness_buffers[i].offset < 0 ? harness_buffers[i].bytes - port_bytes(i) : 0);
+}
+
+static void check_status(int status) {
+  if (status != 0)
+    harness_fail("an index or a position in the input is outside its table or its cache\n");
+}
 
 #ifdef HARNESS_HOOK
 static int is_timing;
@@ -31,29 +55,37 @@ void HARNESS_HOOK(int layer, const void *result, int32_t bytes) {
 }
 #endif
 
-static void allocate_buffers(void) {
+static void prepare_buffers(void) {
   for (int i = 0; i < HARNESS_BUFFERS; ++i)
-    buffers[i] = harness_offsets[i] < 0 ? harness_allocate(harness_bytes[i])
-                                        : (char *)buffers[HARNESS_ARENAS - 1] + harness_offsets[i];
+    buffers[i] = harness_buffers[i].offset < 0
+                     ? harness_allocate(harness_buffers[i].bytes)
+                     : (char *)buffers[HARNESS_INPUT_ARENA] + harness_buffers[i].offset;
+#if HARNESS_TAKES_WEIGHTS
+  if (!harness_read(buffers[WEIGHTS], port_bytes(WEIGHTS)) ||
+      HARNESS_NAME(check_weights)(buffers[WEIGHTS], port_bytes(WEIGHTS)) != 0)
+    harness_fail("the library refuses its own weights\n");
+#endif
+  __builtin_memset(buffers[STATE], 0xa5, port_bytes(STATE));
+  HARNESS_RESET;
 }
 
 static int read_inputs(void) {
-  for (int i = HARNESS_ARENAS; i < HARNESS_ARENAS + HARNESS_INPUTS; ++i)
-    if (!harness_read(buffers[i], harness_bytes[i]))
-      return 0;
-  return 1;
+  int is_whole = harness_read(&size, sizeof size);
+  for (int i = FIRST_INPUT; is_whole && i < FIRST_OUTPUT; ++i)
+    is_whole = harness_read(port(i), port_bytes(i));
+  return is_whole;
 }
 
 static void run_samples(void) {
   for (int sample = 0;; ++sample) {
     /* No result may depend on what an arena held. */
-    for (int i = 0; i < HARNESS_ARENAS; ++i)
-      __builtin_memset(buffers[i], 0xa5 + sample, harness_bytes[i]);
+    for (int i = ARENA; i <= SLOW_ARENA; ++i)
+      __builtin_memset(buffers[i], sample % 2 ? 0xff : 0xa5 + sample, port_bytes(i));
     if (!read_inputs())
       return;
     const int32_t end[2] = {-1, harness_measure()};
     harness_write(end, sizeof end);
-    for (int i = HARNESS_ARENAS + HARNESS_INPUTS; i < HARNESS_BUFFERS; ++i)
-      harness_write(buffers[i], harness_bytes[i]);
+    for (int i = FIRST_OUTPUT; i < HARNESS_BUFFERS; ++i)
+      harness_write(port(i), port_bytes(i));
   }
 }

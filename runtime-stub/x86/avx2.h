@@ -123,6 +123,11 @@ QC_INLINE qc_weights qc_load_weights(const int8_t *from) {
   return _mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)from));
 }
 
+QC_INLINE qc_weights qc_load_nibbles(const int8_t *from, int shift) {
+  const qc_i32 nibbles = ((qc_i32)qc_load_weights(from) >> shift) & 0x000f000f;
+  return _mm256_sub_epi16((__m256i)nibbles, _mm256_set1_epi16(8));
+}
+
 QC_INLINE qc_inputs qc_load_inputs(const int16_t *from) {
   return (qc_inputs)qc_load_bytes(from, 32);
 }

@@ -171,6 +171,10 @@ QC_DEFINE_INTERLEAVE(i8, int8_t, (int32_t)0x80808080u)
 QC_DEFINE_INTERLEAVE(u8, uint8_t, 0)
 
 QC_INLINE qc_weights qc_load_weights(const int8_t *from) { return _mm512_loadu_si512(from); }
+QC_INLINE qc_weights qc_load_nibbles(const int8_t *from, int shift) {
+  const qc_i32 nibbles = ((qc_i32)_mm512_loadu_si512(from) >> shift) & 0x0f0f0f0f;
+  return _mm512_sub_epi8((__m512i)nibbles, _mm512_set1_epi8(8));
+}
 QC_INLINE qc_inputs qc_load_inputs(const uint8_t *from) { return _mm512_loadu_si512(from); }
 
 QC_INLINE qc_inputs qc_broadcast_inputs(const uint8_t *from) {

@@ -1,8 +1,7 @@
 #include "tools/qcompile/Commands.h"
 
 #include "compiler/data/Outputs.h"
-#include "compiler/import/Import.h"
-#include "compiler/interpreter/Interpreter.h"
+#include "compiler/interpreter/Runner.h"
 #include "compiler/package/Folder.h"
 #include "compiler/package/Report.h"
 #include "compiler/run/Bench.h"
@@ -10,6 +9,7 @@
 #include "support/Error.h"
 #include "support/Progress.h"
 #include "support/Table.h"
+#include "support/Zip.h"
 
 namespace qc {
 namespace {
@@ -27,14 +27,30 @@ public:
           fmt::join(llvm::map_to_vector(allTargets(), [](const Target &t) { return t.name; }),
                     ", ")));
     settings.target = *target;
+    settings.target.threads = options.threads;
     mlir::DialectRegistry registry;
     registerDialects(registry);
     context.appendDialectRegistry(registry);
     context.loadAllAvailableDialects();
-    Progress progress("reading the model");
-    model = importModel(context, options.model);
-    if (options.quantizedIo)
-      passIntegers();
+    read(options.shapes);
+  }
+
+  /// The interpreter computes each tensor at the size's bound, so this lowers that to what is
+  /// needed.
+  void fitTo(llvm::ArrayRef<Sample> samples) {
+    auto sizes =
+        llvm::map_to_vector(samples, [&](const Sample &sample) { return model.sizeOfRun(sample); });
+    std::vector<ShapeRequest> shapes = options.shapes;
+    for (const Port &port : model.inputs) {
+      if (!port.sizedAxis || !isZip(readFile(options.model)->getBuffer()))
+        continue;
+      ShapeRequest &request = shapes.emplace_back(ShapeRequest{port.name, {}});
+      for (int64_t extent : port.shape)
+        request.extents.push_back({extent, extent});
+      request.extents[*port.sizedAxis] = {*llvm::min_element(sizes), *llvm::max_element(sizes)};
+    }
+    if (shapes.size() > options.shapes.size())
+      read(shapes);
   }
 
   bool isReference() const { return options.target == referenceTarget; }
@@ -66,7 +82,7 @@ public:
     requireLibrary();
     // The harness has a layer hook of its own, and turns it on when it needs it.
     ToolchainOptions chosen = options.toolchain;
-    chosen.flags += " -U" + llvm::StringRef(settings.name).upper() + "_LAYER_HOOK";
+    chosen.flags += " -U" + settings.macro("LAYER_HOOK");
     return toolchainToRun(settings.target, chosen);
   }
 
@@ -78,6 +94,13 @@ public:
   const Model &getModel() const { return model; }
 
 private:
+  void read(llvm::ArrayRef<ShapeRequest> shapes) {
+    Progress progress("reading the model");
+    model = importModel(context, options.model, shapes);
+    if (options.quantizedIo)
+      passIntegers();
+  }
+
   void requireLibrary() const {
     if (isReference())
       throw UsageError("the reference target is the interpreter: it can only run and verify");
@@ -103,10 +126,11 @@ private:
 
 std::vector<Sample> interpretAll(const Model &model, llvm::ArrayRef<Sample> samples) {
   Progress progress("interpreting");
+  Runner runner(model, model.function());
   std::vector<Sample> results;
   for (const Sample &sample : samples) {
     progress.update(results.size(), samples.size());
-    results.push_back(interpret(model.function(), sample));
+    results.push_back(runner.run(sample));
   }
   return results;
 }
@@ -150,6 +174,7 @@ std::string runCommand(const Options &options) {
 
   std::vector<Sample> results;
   if (session.isReference()) {
+    session.fitTo(inputs.samples);
     session.advanceTo(Phase::Fold);
     results = interpretAll(model, inputs.samples);
   } else {
@@ -164,7 +189,7 @@ std::string runCommand(const Options &options) {
 
 std::string verifyCommand(const Options &options) {
   Session session(options);
-  std::vector<Sample> samples = session.samplesOrRandom(2);
+  std::vector<Sample> samples = session.samplesOrRandom(session.getModel().sizeRange ? 3 : 2);
   std::string report = session.foldAndVerify(samples);
   if (session.isReference())
     return report;

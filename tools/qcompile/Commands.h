@@ -2,6 +2,7 @@
 
 #include "compiler/Pipeline.h"
 #include "compiler/data/Inputs.h"
+#include "compiler/import/Import.h"
 #include "compiler/package/Toolchain.h"
 
 namespace qc {
@@ -14,6 +15,8 @@ struct Options {
   std::string target = "host";
   /// But for its target, and with a name only if the user gave one.
   Settings settings;
+  int64_t threads = 1;
+  std::vector<ShapeRequest> shapes;
   bool quantizedIo = false;
   /// The library's folder, or the .npz of `run`.
   std::string output;

@@ -17,6 +17,21 @@ void addModelOptions(CLI::App &command, Options &options) {
   command.add_option("-t,--target", options.target, "One of `qcompile targets`; host by default");
   command.add_option("--name", options.settings.name,
                      "Starts every symbol and file name; the model file's name by default");
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--shape",
+          [&](const std::vector<std::string> &requests) {
+            llvm::append_range(options.shapes, llvm::map_range(requests, parseShapeRequest));
+          },
+          "Fix or bound a dynamic input, as in tokens=1,1..128")
+      ->allow_extra_args(false)
+      ->type_name("INPUT=SIZES");
+  command
+      .add_option("--threads", options.threads,
+                  "Add NAME_run_parallel, for up to this many threads")
+      ->check(CLI::Range(1, 64));
+  command.add_flag("--weights-file", options.settings.weightsFile,
+                   "Leave the weights in a file that the program maps");
   command.add_option("--cc", options.toolchain.compiler,
                      "The C compiler; clang, or else gcc, by default");
   command.add_option("--cflags", options.toolchain.flags,

@@ -18,6 +18,8 @@ Target withRelatedDots(Target target) {
   --target.floatDot.registers;
   target.narrowGroup = 4;
   target.isSuperscalar = true;
+  target.loadsNibbles = true;
+  target.prefetchBytes = 2048;
   target.epilogueCycles = 3;
   target.nearBytes = 16 << 10;
   target.timeForRam = 0.002;

@@ -23,20 +23,34 @@ Tensor alongAxis(const Tensor &values, Value x, int64_t axis, llvm::StringRef wh
 /// `first + alpha * second`, or the difference.
 auto scaledSum(BinaryKind kind, llvm::StringRef first, llvm::StringRef second) {
   return [=](const Node &n) {
-    Value lhs = n.tensor(first), rhs = n.tensor(second);
-    double alpha = n.number("alpha", 1);
-    return n.g.binary(kind, lhs, alpha == 1 ? rhs : n.g.mul(rhs, n.g.real(alpha)));
+    Value lhs = n.promoted(first), rhs = n.promoted(second);
+    Value sum =
+        n.g.binary(kind, lhs, n.number("alpha", 1) == 1 ? rhs : n.g.mul(rhs, n.promoted("alpha")));
+    return n.resultIsBool ? n.g.clamp(sum, 0, 1) : sum;
   };
 }
 
-Value divide(const Node &n) {
-  if (n.has("rounding_mode"))
-    fail("only true division is supported, not rounding_mode=\"{}\"", n.text("rounding_mode"));
-  return n.g.div(n.self(), n.tensor("other"));
+Value multiply(const Node &n) {
+  Value lhs = n.promoted("self");
+  return n.g.mul(lhs, n.promoted("other"));
+}
+
+Value divide(const Node &n, llvm::StringRef rounding) {
+  Value lhs = n.promoted("self"), rhs = n.promoted("other");
+  if (isFloat(lhs) && !rounding.empty())
+    fail("only true division is supported on floats, not rounding_mode=\"{}\"", rounding);
+  if (rounding == "floor") {
+    Value zero = n.g.integer(0), lowered = n.g.sub(lhs, n.g.sub(rhs, n.g.integer(1)));
+    lhs = n.g.select(Comparison::Less, lhs, zero, lowered, lhs);
+  }
+  return n.g.div(lhs, rhs);
 }
 
 Value clamp(const Node &n, double min, double max) {
-  return n.g.clamp(n.self(), static_cast<float>(std::min(min, max)), static_cast<float>(max));
+  auto held = [&](double limit) {
+    return n.heldResultType == DType::F32 ? static_cast<float>(limit) : limit;
+  };
+  return n.g.clamp(n.promoted("self"), held(std::min(min, max)), held(max));
 }
 
 Value power(const Node &n) {
@@ -80,7 +94,7 @@ Value dropout(const Node &n) {
 }
 
 auto function(UnaryKind kind) {
-  return [=](const Node &n) { return n.g.unary(kind, n.self()); };
+  return [=](const Node &n) { return n.g.unary(kind, n.promoted("self")); };
 }
 
 auto function(Value (*build)(GraphBuilder &, Value)) {
@@ -93,9 +107,12 @@ void addElementwiseOperators(OperatorTable &table) {
   table.add({"aten.add"}, scaledSum(BinaryKind::Add, "self", "other"));
   table.add({"aten.sub"}, scaledSum(BinaryKind::Sub, "self", "other"));
   table.add({"aten.rsub"}, scaledSum(BinaryKind::Sub, "other", "self"));
-  table.add({"aten.mul"}, [](const Node &n) { return n.g.mul(n.self(), n.tensor("other")); });
-  table.add({"aten.div"}, divide);
-  table.add({"aten.neg"}, [](const Node &n) { return n.g.mul(n.self(), n.g.real(-1)); });
+  table.add({"aten.mul"}, multiply);
+  table.add({"aten.div"}, [](const Node &n) { return divide(n, n.text("rounding_mode")); });
+  table.add({"aten.floor_divide"}, [](const Node &n) { return divide(n, "floor"); });
+  table.add({"aten.neg"}, [](const Node &n) {
+    return n.g.mul(n.self(), isFloat(n.self()) ? n.g.real(-1) : n.g.integer(-1));
+  });
 
   table.add({"aten.pow"}, power);
   table.add({"aten.square"}, [](const Node &n) { return n.g.mul(n.self(), n.self()); });
@@ -115,6 +132,8 @@ void addElementwiseOperators(OperatorTable &table) {
     return clamp(n, n.number("min", -infinity), n.number("max", infinity));
   });
   table.add({"aten.exp"}, function(UnaryKind::Exp));
+  table.add({"aten.sin"}, function(UnaryKind::Sin));
+  table.add({"aten.cos"}, function(UnaryKind::Cos));
   table.add({"aten.erf"}, function(UnaryKind::Erf));
   table.add({"aten.tanh"}, function(UnaryKind::Tanh));
   table.add({"aten.sigmoid"}, function(activation::sigmoid));

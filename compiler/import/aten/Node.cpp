@@ -8,6 +8,32 @@ Value Node::tensor(llvm::StringRef name) const {
   return find<int64_t>(name) || find<double>(name) ? g.real(number(name, 0)) : get<Value>(name);
 }
 
+bool Node::isReal(llvm::StringRef name) const {
+  return find<double>(name) || (find<Value>(name) && isFloat(get<Value>(name)));
+}
+
+Value Node::tensorAs(llvm::StringRef name, DType type) const {
+  if (find<Value>(name)) {
+    Value x = get<Value>(name);
+    if (dtypeOf(x) == type)
+      return x;
+    if (!isFloat(x) && (type == DType::F32 || type == DType::I32))
+      return type == DType::F32 ? g.toFloat(x) : g.toWords(x);
+    if (isBool(name) && !facts(type).isFloat())
+      return g.rounded(x, type, 0, 1);
+    if (!g.isKnown(x))
+      fail("converting {} to {} is not supported", facts(dtypeOf(x)).name.data(),
+           facts(type).name.data());
+  }
+  return g.constant(constant(name).mapped(type, [&](double value) {
+    if (facts(type).isFloat())
+      return value;
+    if (!facts(type).holds(std::trunc(value)))
+      fail("{} does not fit {}", value, facts(type).name.data());
+    return std::trunc(value);
+  }));
+}
+
 Tensor Node::constant(llvm::StringRef name) const {
   if (const auto *whole = find<int64_t>(name))
     return Tensor::scalar(DType::F64, static_cast<double>(*whole));

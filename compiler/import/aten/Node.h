@@ -2,6 +2,8 @@
 
 #include "compiler/import/GraphBuilder.h"
 
+#include <llvm/ADT/StringSet.h>
+
 #include <variant>
 
 namespace qc::aten {
@@ -9,18 +11,41 @@ namespace qc::aten {
 using Values = llvm::SmallVector<mlir::Value>;
 using Argument = std::variant<mlir::Value, Values, int64_t, double, Shape, DType, std::string>;
 
+/// A tensor as its file states it.
+struct Declared {
+  DType type = DType::F32;
+  Shape shape = {};
+  bool isBool = false;
+  /// The axes whose extent varies with the model's size.
+  Shape sizedAxes = {};
+
+  /// Inside the graph a bool is a float, 0 or 1, and an int64 has 32 bits.
+  DType heldType() const { return isBool ? DType::F32 : type == DType::I64 ? DType::I32 : type; }
+};
+
 /// One call of a PyTorch operator, whichever file it came from. An argument that is None or left to
 /// its default is absent.
 class Node {
 public:
-  Node(GraphBuilder &g, llvm::StringMap<Argument> arguments, const std::pair<DType, Shape> &result,
-       bool ownsItsStorage)
-      : g(g), resultType(result.first), resultShape(result.second), ownsItsStorage(ownsItsStorage),
-        arguments(std::move(arguments)) {}
+  /// `bools` names the arguments that are bool tensors.
+  Node(GraphBuilder &g, llvm::StringMap<Argument> arguments, llvm::StringSet<> bools,
+       const Declared &result, bool ownsItsStorage)
+      : g(g), heldResultType(result.heldType()), resultShape(result.shape),
+        resultIsBool(result.isBool), ownsItsStorage(ownsItsStorage),
+        arguments(std::move(arguments)), bools(std::move(bools)), sizedAxes(result.sizedAxes) {}
 
   bool has(llvm::StringRef name) const { return arguments.contains(name); }
   /// A number counts as a float tensor of rank 0.
   mlir::Value tensor(llvm::StringRef name) const;
+  /// A tensor or a number, converted as PyTorch's promotion does.
+  mlir::Value tensorAs(llvm::StringRef name, DType type) const;
+  mlir::Value promoted(llvm::StringRef name) const { return tensorAs(name, heldResultType); }
+  bool isBool(llvm::StringRef name) const { return bools.contains(name); }
+  /// Whether a tensor or a number is held as a float.
+  bool isReal(llvm::StringRef name) const;
+  /// Whether an integer is known only at run time.
+  bool isComputed(llvm::StringRef name) const { return find<mlir::Value>(name) != nullptr; }
+  bool resultIsSized(int64_t axis) const { return llvm::is_contained(sizedAxes, axis); }
   /// The operand that most operators call `self` and some `input`.
   mlir::Value self() const { return tensor(has("self") ? "self" : "input"); }
   Values tensors(llvm::StringRef name) const { return get<Values>(name); }
@@ -37,8 +62,9 @@ public:
 
   GraphBuilder &g;
   /// Of the first result, as the file states it.
-  const DType resultType;
+  const DType heldResultType;
   const Shape resultShape;
+  const bool resultIsBool;
   /// Whether the first operand is no view of another tensor.
   const bool ownsItsStorage;
 
@@ -53,10 +79,14 @@ private:
   const T &get(llvm::StringRef name) const {
     if (const T *argument = find<T>(name))
       return *argument;
+    if (isComputed(name))
+      fail("its argument `{}` must be constant, not computed at run time", name);
     fail("its argument `{}` is missing or of a kind that qcompile does not take", name);
   }
 
   llvm::StringMap<Argument> arguments;
+  llvm::StringSet<> bools;
+  Shape sizedAxes;
 };
 
 } // namespace qc::aten

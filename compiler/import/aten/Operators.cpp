@@ -6,6 +6,8 @@ const OperatorTable &OperatorTable::get() {
   static const OperatorTable table = [] {
     OperatorTable all;
     addElementwiseOperators(all);
+    addIndexOperators(all);
+    addMaskOperators(all);
     addQuantizationOperators(all);
     addTransformerOperators(all);
     addWindowOperators(all);

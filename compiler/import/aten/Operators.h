@@ -12,7 +12,8 @@ struct Operator {
   bool choosesParameters = false;
 };
 
-/// By name without an overload, as in `aten.conv2d`.
+/// By name without an overload, as in `aten.conv2d`. After `functional.` come those that return the
+/// tensor that they would change.
 class OperatorTable {
 public:
   using Names = std::initializer_list<llvm::StringRef>;
@@ -42,6 +43,13 @@ private:
   llvm::StringMap<Operator> operators;
 };
 
+/// Over the axes in `dim`, or all.
+mlir::Value reduceOverDim(const Node &n, graph::Reduction kind, mlir::Value x);
+/// The `count` positions along an axis of `self` that `start` and `step` give.
+mlir::Value slicePositions(const Node &n, int64_t axis, int64_t count);
+
+void addIndexOperators(OperatorTable &table);
+void addMaskOperators(OperatorTable &table);
 void addElementwiseOperators(OperatorTable &table);
 void addQuantizationOperators(OperatorTable &table);
 void addTransformerOperators(OperatorTable &table);

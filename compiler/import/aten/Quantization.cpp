@@ -82,9 +82,7 @@ Codes codesOf(const Node &n, llvm::StringRef typeArgument) {
 
 /// `clamp(rne(x) + offset)`.
 Value rounded(const Node &n, Value x, Codes codes, int64_t offset = 0) {
-  return n.g.quantize(x, codes.type, Tensor::scalar(DType::F64, 1),
-                      Tensor::scalar(DType::I32, static_cast<double>(offset)), Rounding::Even,
-                      codes.min, codes.max);
+  return n.g.rounded(x, codes.type, codes.min, codes.max, offset);
 }
 
 /// The operands of a quantize or a dequantize.
@@ -106,8 +104,11 @@ public:
   Value scale() const { return blocks.spread(n, n.tensor(scaleName)); }
 
   Value zeroPoint(DType type) const {
-    if (!isKnown(zeroPointName))
-      return blocks.spread(n, n.tensor(zeroPointName));
+    if (!isKnown(zeroPointName)) {
+      // A cache of zero points is cast to the int64 that the operator asks for.
+      auto cast = n.tensor(zeroPointName).getDefiningOp<WidenOp>();
+      return blocks.spread(n, cast ? cast.getInput() : n.tensor(zeroPointName));
+    }
     Tensor values = constantZeroPoint();
     if (!values.all([&](double value) { return facts(type).holds(value); }))
       fail("a zero point does not fit {}", facts(type).name.data());
@@ -145,7 +146,7 @@ Value quantizeAtRunTime(const Node &n, const Parameters &parameters, Codes codes
   }
   constexpr int64_t beyondAnyCode = 1 << 20;
   x = rounded(n, x, {DType::I32, -beyondAnyCode, beyondAnyCode});
-  x = n.g.add(x, n.g.create<WidenOp>(DType::I32, shapeOf(zeroPoint), zeroPoint, 0));
+  x = n.g.add(x, n.g.toWords(zeroPoint));
   return n.g.create<ShiftOp>(codes.type, shapeOf(x), x, 0, codes.min, codes.max);
 }
 
@@ -185,7 +186,7 @@ public:
     Blocks blocks(n, granularity(n));
     Shape axes;
     for (auto [axis, count] : llvm::enumerate(blocks.shape))
-      if (count == 1)
+      if (count < shapeOf(blocks.x)[axis])
         axes.push_back(static_cast<int64_t>(axis));
     auto extreme = [&](Reduction kind) {
       return axes.empty() ? blocks.x : g.reduce(kind, blocks.x, axes);
@@ -205,10 +206,9 @@ public:
           highCode = g.div(high, scale);
     Value min = number(codes.min), max = number(codes.max);
     Value lowError = g.add(min, lowCode), errors = g.add(lowError, g.add(max, highCode));
-    // The errors are multiples of 2^-17, so this is 1 if they are positive, and otherwise 0.
-    Value useLow = g.clamp(g.mul(errors, g.real(0x1p20)), 0, 1), useHigh = g.sub(number(1), useLow);
-    Value fromLow = g.mul(useLow, g.sub(min, lowCode));
-    return results(scale, rounded(n, g.add(fromLow, g.mul(useHigh, g.sub(max, highCode))), codes));
+    Value fromLow = g.sub(min, lowCode), fromHigh = g.sub(max, highCode);
+    return results(
+        scale, rounded(n, g.select(Comparison::Less, number(0), errors, fromLow, fromHigh), codes));
   }
 
   Values symmetric(double epsilon, int64_t zeroPoint) const {
@@ -234,7 +234,7 @@ private:
   }
 
   Value larger(Value lhs, Value rhs) const {
-    return g.reshape(g.reduce(Reduction::Max, g.stack({lhs, rhs}, 0), {0}), shapeOf(lhs));
+    return g.select(Comparison::Less, rhs, lhs, lhs, rhs);
   }
 
   Value evenSteps(double epsilon) const {
@@ -275,6 +275,43 @@ Values chooseAffine(const Node &n) {
   fail("the mapping type \"{}\" is not supported", mapping);
 }
 
+/// Int8 weights with no zero point, whose rows are cut into as many groups as they have scales.
+Value groupedWeights(const Node &n) {
+  Value codes = n.tensor("weight");
+  Tensor scales = n.constant("weight_scales");
+  if (n.has("weight_zero_points"))
+    fail("it may not have zero points");
+  int64_t rows = rankOf(codes) == 2 ? shapeOf(codes).front() : 0;
+  if (rows == 0 || scales.rank() == 0 || scales.shape().front() != rows)
+    fail("its scales do not suit the weights {}", describe(codes));
+  int64_t width = shapeOf(codes).back(), groups = scales.size() / rows,
+          length = llvm::divideCeilSigned(width, groups);
+  Value grouped =
+      n.g.reshape(n.g.pad(codes, {0, 0, 0, groups * length - width}, 0), {rows, groups, length});
+  Value real =
+      n.g.dequantize(grouped, scales.reshaped({rows, groups, 1}), Tensor::scalar(DType::I32, 0));
+  return n.g.slice(n.g.reshape(real, {rows, groups * length}), 1, 0, width);
+}
+
+/// Each scale belongs to a row of `[terms, filters]` weights, so it goes to the input.
+Value mixedProduct(const Node &n) {
+  if (n.has("weight_zero_points"))
+    fail("it may not have zero points");
+  Value scaled = n.g.mul(n.self(), n.tensor("weight_scales"));
+  return n.g.conv(scaled, n.g.toFloat(n.g.moveAxis(n.tensor("weight"), 0, -1)));
+}
+
+Value quantizedSum(const Node &n) {
+  auto real = [&](const std::string &name) {
+    return n.g.dequantize(n.tensor(name), n.constant(name + "_scale"),
+                          n.constant(name + "_zero_point"));
+  };
+  Value lhs = real("a");
+  return n.g.quantize(n.g.add(lhs, real("b")), n.heldResultType, n.constant("out_scale"),
+                      n.constant("out_zero_point"), Rounding::Even, n.integer("out_quant_min"),
+                      n.integer("out_quant_max"));
+}
+
 } // namespace
 
 void addQuantizationOperators(OperatorTable &table) {
@@ -293,6 +330,11 @@ void addQuantizationOperators(OperatorTable &table) {
   }
   table.add({"torchao.quantize_affine"}, quantize(perBlock, Adds::AfterRounding, "output_dtype"));
   table.add({"torchao.dequantize_affine"}, dequantize(perBlock));
+
+  table.add({"quantized_decomposed.mixed_linear"},
+            [](const Node &n) { return n.g.conv(n.self(), groupedWeights(n)); });
+  table.add({"quantized_decomposed.mixed_mm"}, mixedProduct);
+  table.add({"quantized_decomposed.add"}, quantizedSum);
 
   table.addChooser("torchao.choose_qparams_affine", chooseAffine);
   table.addChooser("quantized_decomposed.choose_qparams", [](const Node &n) {

@@ -1,6 +1,8 @@
+#include "compiler/import/Indexing.h"
 #include "compiler/import/aten/Operators.h"
 
 using mlir::Value;
+using qc::graph::rangeOfSize;
 
 namespace qc::aten {
 namespace {
@@ -21,20 +23,31 @@ Value swapAxes(const Node &n, int64_t first, int64_t second) {
   return n.g.transpose(n.self(), order);
 }
 
+bool isSized(const Node &n, int64_t axis) { return !n.g.sized().along(n.self(), axis).empty(); }
+
 Value slice(const Node &n) {
-  int64_t extent = extentOf(n), step = std::clamp<int64_t>(n.integer("step", 1), 1, extent);
-  int64_t start = position(n.integer("start", 0), extent);
-  int64_t count =
-      n.has("length")
-          ? n.integer("length")
-          : llvm::divideCeilSigned(position(n.integer("end", extent), extent) - start, step);
-  return n.g.slice(n.self(), n.integer("dim", 0), start, count, step);
+  int64_t extent = extentOf(n), axis = resolveAxis(n.integer("dim", 0), rankOf(n.self()));
+  int64_t count = n.resultShape[resolveAxis(axis, std::ssize(n.resultShape))];
+  bool isWhole = count == extent && !n.isComputed("start") && n.integer("start", 0) == 0;
+  if (isWhole || (!n.isComputed("start") && !isSized(n, axis)))
+    return n.g.slice(n.self(), axis, position(n.integer("start", 0), extent), count,
+                     std::clamp<int64_t>(n.integer("step", 1), 1, extent));
+  Value indices = slicePositions(n, axis, count);
+  if (n.resultIsSized(axis))
+    indices =
+        n.g.marked(indices, std::max<int64_t>(count / rangeOfSize(n.g.size()).value().bound, 1));
+  return gather(n.g, n.self(), axis, checkedIndices(n.g, n.self(), axis, indices));
 }
 
 Value select(const Node &n) {
-  return n.g.reshape(
-      n.g.slice(n.self(), n.integer("dim"), position(n.integer("index"), extentOf(n)), 1),
-      n.resultShape);
+  int64_t axis = resolveAxis(n.integer("dim"), rankOf(n.self()));
+  if (!n.isComputed("index") && !isSized(n, axis))
+    return n.g.reshape(n.g.slice(n.self(), axis, position(n.integer("index"), extentOf(n)), 1),
+                       n.resultShape);
+  Value index = n.tensorAs("index", DType::I32);
+  if (!n.isComputed("index") && n.integer("index") < 0)
+    index = n.g.add(index, liveExtent(n.g, n.self(), axis));
+  return gather(n.g, n.self(), axis, checkedIndices(n.g, n.self(), axis, index));
 }
 
 Values split(const Node &n) {
@@ -94,23 +107,31 @@ Value expand(const Node &n) {
   return n.g.expand(n.self(), n.resultShape);
 }
 
+/// A float64 that comes from a float32 stays one, since it can only become a scale.
 Value convert(const Node &n) {
-  Value x = n.self();
-  DType from = dtypeOf(x), to = n.resultType;
-  if (to == from || (from == DType::I32 && to == DType::I64 && n.g.isKnown(x)))
-    return x;
-  if (to == DType::F32 && !isFloat(x))
-    return n.g.toFloat(x);
-  fail("converting {} to {} is not supported", facts(from).name.data(), facts(to).name.data());
+  if (n.resultIsBool)
+    return n.isBool("self") ? n.self() : n.g.isNotZero(n.self());
+  return n.heldResultType == DType::F64 && isFloat(n.self()) ? n.self() : n.promoted("self");
 }
 
 Value arange(const Node &n) {
-  double start = n.number("start", 0), step = n.number("step", 1);
+  bool isShifted = n.isComputed("start");
+  double start = isShifted ? 0 : n.number("start", 0), step = n.number("step", 1);
   Tensor values = Tensor::generate(
       DType::F64, n.resultShape, [&](int64_t i) { return start + static_cast<double>(i) * step; });
-  if (!values.all([&](double value) { return facts(n.resultType).holds(value); }))
-    fail("its values do not fit {}", facts(n.resultType).name.data());
-  return n.g.constant(values.converted(n.resultType));
+  if (!values.all([&](double value) { return facts(n.heldResultType).holds(value); }))
+    fail("its values do not fit {}", facts(n.heldResultType).name.data());
+  Value steps = n.g.constant(values.converted(n.heldResultType));
+  return isShifted ? n.g.add(steps, n.promoted("start")) : steps;
+}
+
+Value repeatInterleave(const Node &n) {
+  Value x = n.has("dim") ? n.self() : n.g.reshape(n.self(), {sizeOf(n.self())});
+  int64_t next = resolveAxis(n.integer("dim", 0), rankOf(x)) + 1;
+  Shape shape(shapeOf(x));
+  shape.insert(shape.begin() + next, 1);
+  x = n.g.slice(n.g.reshape(x, shape), next, 0, n.integer("repeats"), /*step=*/0);
+  return n.g.reshape(x, n.resultShape);
 }
 
 Values unbind(const Node &n) {
@@ -128,10 +149,10 @@ void addShapeOperators(OperatorTable &table) {
                 [](const Node &n) { return n.g.reshape(n.self(), n.resultShape); });
   table.addView({"aten.alias", "aten.contiguous", "aten.detach", "aten.lift_fresh"},
                 [](const Node &n) { return n.self(); });
-  table.addView({"aten.to", "aten._to"}, convert);
+  table.addView({"aten.to", "aten._to", "aten.type_as"}, convert);
   table.add({"aten.arange"}, arange);
   table.add({"aten.clone"}, [](const Node &n) { return n.self(); });
-  table.add({"aten._assert_tensor_metadata"}, [](const Node &) { return Values(); });
+  table.add({"aten.repeat_interleave"}, repeatInterleave);
 
   table.addView({"aten.permute"},
                 [](const Node &n) { return n.g.transpose(n.self(), n.integers("dims")); });

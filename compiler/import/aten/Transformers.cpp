@@ -1,3 +1,5 @@
+#include "compiler/import/Attention.h"
+#include "compiler/import/Indexing.h"
 #include "compiler/import/aten/Operators.h"
 
 #include <cfloat>
@@ -9,12 +11,7 @@ namespace qc::aten {
 namespace {
 
 Value embed(const Node &n, Value table) {
-  if (!n.g.isKnown(table))
-    fail("its table must be constant, not computed at run time");
-  Value indices = n.tensor("indices");
-  if (n.g.isKnown(indices))
-    indices = n.g.constant(n.constant("indices"));
-  return n.g.create<EmbeddingOp>(DType::F32, n.resultShape, indices, table, /*scales=*/Value());
+  return gather(n.g, table, 0, checkedIndices(n.g, table, 0, n.tensor("indices")));
 }
 
 /// A 4-bit table has its first code in the high nibble, and a 2-bit one in the lowest bits.
@@ -78,25 +75,34 @@ Value byHeads(const Node &n, llvm::StringRef name) {
   return n.g.reshape(x, shape);
 }
 
-Value attention(const Node &n) {
-  if (n.number("dropout_p", 0) != 0)
+Attention attentionOptions(const Node &n, llvm::StringRef dropout) {
+  if (n.number(dropout, 0) != 0)
     fail("it has dropout; call model.eval() before exporting");
-  Value queries = byHeads(n, "query"), keys = n.g.moveAxis(byHeads(n, "key"), -1, -2),
-        values = byHeads(n, "value"), mask;
-  int64_t batch = std::max({shapeOf(queries)[0], shapeOf(keys)[0], shapeOf(values)[0]}),
-          heads = std::max(shapeOf(keys)[1], shapeOf(values)[1]);
-  for (Value *operand : {&queries, &keys, &values})
-    *operand = n.g.expand(*operand, {batch, heads, 1, 1});
-  if (n.has("attn_mask")) {
-    mask = byHeads(n, "attn_mask");
-    mask = n.g.expand(mask, {1, 1, 1, shapeOf(keys).back()});
-  }
-  Shape shape(shapeOf(queries));
-  double scale = n.number("scale", 1 / std::sqrt(static_cast<double>(shape.back())));
-  shape.back() = shapeOf(values).back();
-  return n.g.reshape(n.g.create<AttentionOp>(DType::F32, shape, queries, keys, values, mask, scale,
-                                             n.integer("is_causal", 0) != 0),
-                     n.resultShape);
+  return {.scale = n.number(
+              "scale", 1 / std::sqrt(static_cast<double>(shapeOf(byHeads(n, "query")).back()))),
+          .firstPosition = n.integer("is_causal", 0) ? n.g.integer(0) : Value(),
+          .mask = n.has("attn_mask") ? byHeads(n, "attn_mask") : Value(),
+          .maskIsBool = n.isBool("attn_mask")};
+}
+
+Value attention(const Node &n) {
+  Attention operands = attentionOptions(n, "dropout_p");
+  operands.queries = byHeads(n, "query");
+  operands.keys = byHeads(n, "key");
+  operands.values = byHeads(n, "value");
+  return n.g.reshape(buildAttention(n.g, operands), n.resultShape);
+}
+
+/// ExecuTorch's form has positions before heads, and its causal queries start at `start_pos`.
+Value attentionOverCache(const Node &n) {
+  auto headsFirst = [&](llvm::StringRef name) { return n.g.moveAxis(byHeads(n, name), 2, 1); };
+  Attention operands = attentionOptions(n, "drpout_p");
+  operands.queries = headsFirst("query");
+  operands.keys = headsFirst("key");
+  operands.values = headsFirst("value");
+  if (operands.firstPosition)
+    operands.firstPosition = n.tensorAs("start_pos", DType::I32);
+  return n.g.moveAxis(buildAttention(n.g, operands), 1, 2);
 }
 
 } // namespace
@@ -108,6 +114,7 @@ void addTransformerOperators(OperatorTable &table) {
   table.add({"quantized_decomposed.embedding_2bit"}, quantizedEmbedding(2));
   table.add({"aten.layer_norm", "aten.native_layer_norm"}, norm(/*centred=*/true, 1e-5));
   table.add({"aten.rms_norm"}, norm(/*centred=*/false, FLT_EPSILON));
+  table.add({"llama.custom_sdpa"}, attentionOverCache);
   table.add({"aten.scaled_dot_product_attention"}, attention);
 }
 

@@ -1,6 +1,7 @@
 // Contractions, pools and reductions. PyTorch keeps channels before the spatial axes, so each
 // window stands between two transposes, which sink-layout-changes cancels.
 
+#include "compiler/import/Indexing.h"
 #include "compiler/import/aten/Operators.h"
 
 using mlir::Value;
@@ -70,6 +71,8 @@ Value matmul(const Node &n, Value lhs, Value rhs) {
     llvm::append_range(shape, shapeOf(*matrices).take_back(2));
     *matrices = n.g.expand(*matrices, shape);
   }
+  lhs = n.g.filled(lhs, n.g.sized().along(lhs, rank - 1), 0);
+  rhs = n.g.filled(rhs, n.g.sized().along(rhs, rank - 2), 0);
   Shape shape(shapeOf(lhs));
   shape.back() = shapeOf(rhs).back();
   return n.g.reshape(n.g.create<MatmulOp>(DType::F32, shape, lhs, rhs), n.resultShape);
@@ -160,20 +163,34 @@ auto adaptiveAveragePool(int64_t axes) {
   };
 }
 
-Value reduce(const Node &n, Reduction kind) {
-  Shape axes = n.integers("dim");
-  if (axes.empty())
-    axes = llvm::to_vector(llvm::seq(rankOf(n.self())));
-  return n.g.reduce(kind, n.self(), axes);
+auto reduction(Reduction kind) {
+  return [=](const Node &n) {
+    return n.g.reshape(reduceOverDim(n, kind, n.promoted("self")), n.resultShape);
+  };
 }
 
 Value mean(const Node &n) {
-  Value sums = reduce(n, Reduction::Sum);
+  Value sums = reduceOverDim(n, Reduction::Sum, n.self());
   int64_t terms = sizeOf(n.self()) / sizeOf(sums);
-  return n.g.reshape(n.g.div(sums, n.g.real(static_cast<double>(terms))), n.resultShape);
+  Value count = n.g.real(static_cast<double>(terms));
+  if (size_t crossed = n.g.sized().of(n.self()).size() - n.g.sized().of(sums).size(); crossed > 0)
+    count = n.g.toFloat(functionOfSize(n.g, [&](int64_t size) {
+      int64_t live = terms;
+      for (size_t i = 0; i < crossed; ++i)
+        live = live / n.g.sized().bound() * size;
+      return live;
+    }));
+  return n.g.reshape(n.g.div(sums, count), n.resultShape);
 }
 
 } // namespace
+
+Value reduceOverDim(const Node &n, Reduction kind, Value x) {
+  Shape axes = n.integers("dim");
+  if (axes.empty())
+    axes = llvm::to_vector(llvm::seq(rankOf(x)));
+  return n.g.reduce(kind, x, axes);
+}
 
 void addWindowOperators(OperatorTable &table) {
   table.add({"aten.conv1d", "aten.conv2d", "aten.convolution"}, conv);
@@ -192,12 +209,9 @@ void addWindowOperators(OperatorTable &table) {
   table.add({"aten.adaptive_avg_pool2d", "aten._adaptive_avg_pool2d"}, adaptiveAveragePool(2));
 
   table.add({"aten.mean"}, mean);
-  table.add({"aten.sum"},
-            [](const Node &n) { return n.g.reshape(reduce(n, Reduction::Sum), n.resultShape); });
-  table.add({"aten.amax"},
-            [](const Node &n) { return n.g.reshape(reduce(n, Reduction::Max), n.resultShape); });
-  table.add({"aten.amin"},
-            [](const Node &n) { return n.g.reshape(reduce(n, Reduction::Min), n.resultShape); });
+  table.add({"aten.sum"}, reduction(Reduction::Sum));
+  table.add({"aten.amax"}, reduction(Reduction::Max));
+  table.add({"aten.amin"}, reduction(Reduction::Min));
   table.add({"aten.softmax", "aten._softmax"},
             [](const Node &n) { return n.g.softmax(n.self(), n.integer("dim"), /*log=*/false); });
   table.add({"aten.log_softmax", "aten._log_softmax"},

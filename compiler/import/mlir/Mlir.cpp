@@ -28,6 +28,38 @@ void checkTensors(ValueRange values) {
   }
 }
 
+/// The size comes after the inputs and the state after that, as `Graph.h` describes them.
+void checkSignature(func::FuncOp model) {
+  SmallVector<graph::State> states = graph::statesOf(model);
+  Value size = graph::sizeArgument(model);
+  bool isRight = states.size() <= model.getNumResults();
+  for (auto [state, argument] : llvm::zip(states, model.getArguments().take_back(states.size())))
+    isRight = isRight && state.before == argument && holdsElements(state.initial) &&
+              facts(dtypeOf(argument)).bytes <= 4 &&
+              state.initial.getType() == argument.getType() &&
+              state.after->get().getType() == argument.getType();
+  if (!isRight)
+    fail("each state must be one of the last arguments, and have a result and initial elements of "
+         "its type");
+
+  std::optional<graph::SizeRange> range = size ? graph::rangeOfSize(size) : std::nullopt;
+  size_t sizedInputs = 0;
+  auto checkAxis = [&](Value port, Attribute attribute) {
+    auto axis = dyn_cast_if_present<IntegerAttr>(attribute);
+    isRight &= !axis || (range && axis.getValue().ult(rankOf(port)) &&
+                         shapeOf(port)[axis.getValue().getZExtValue()] == range->bound);
+    return axis != nullptr;
+  };
+  for (auto [index, input] : llvm::enumerate(graph::inputsOf(model))) {
+    sizedInputs += checkAxis(input, model.getArgAttr(index, graph::sizedAxisAttribute));
+    isRight &= input != size;
+  }
+  for (auto [index, output] : llvm::enumerate(graph::outputsOf(model)))
+    checkAxis(output, model.getResultAttr(index, graph::sizedAxisAttribute));
+  if (!isRight || (size && (sizedInputs == 0 || rankOf(size) != 0 || dtypeOf(size) != DType::I32)))
+    fail("the size must be an i32 after the inputs, and its bound the extent of each sized axis");
+}
+
 } // namespace
 
 OwnedModule importMlir(MLIRContext &context, StringRef contents) {
@@ -41,6 +73,7 @@ OwnedModule importMlir(MLIRContext &context, StringRef contents) {
   checkTensors(function.getArguments());
   if (!llvm::hasSingleElement(*module->getBody()))
     fail("the module must hold the model's function and nothing else");
+  checkSignature(function);
   dissolveLayers(function.front());
   function->removeAttr(graph::peakAttribute);
   for (Operation &op : function.front().without_terminator()) {

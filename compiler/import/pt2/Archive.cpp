@@ -9,11 +9,9 @@
 namespace qc::pt2 {
 namespace {
 
-int64_t parseSize(const Json &size) {
-  if (size.contains("as_expr"))
-    fail("a size is dynamic; export without dynamic_shapes");
-  return size.at("as_int").get<int64_t>();
-}
+using TensorMeta = std::pair<DType, Shape>;
+
+int64_t parseSize(const Json &size) { return size.at("as_int").get<int64_t>(); }
 
 Shape parseSizes(const Json &sizes) { return Shape(llvm::map_range(sizes, parseSize)); }
 
@@ -30,16 +28,17 @@ std::string findRoot(const ZipReader &zip) {
   fail("this zip archive is not a .pt2 from torch.export.save");
 }
 
-Tensor viewOf(const std::string &storage, const TensorMeta &meta, const Shape &strides,
-              int64_t offset) {
+Tensor viewOf(const Tensor &storage, const TensorMeta &meta, const Shape &strides, int64_t offset) {
   const auto &[type, shape] = meta;
-  int64_t stored = std::ssize(storage) / facts(type).bytes;
+  int64_t stored = storage.size() / facts(type).bytes;
   auto last = static_cast<double>(offset);
   for (auto [extent, stride] : llvm::zip(shape, strides))
     last += stride < 0 ? INFINITY : static_cast<double>(extent - 1) * static_cast<double>(stride);
   if (offset < 0 || strides.size() != shape.size() || last >= static_cast<double>(stored))
     fail("it is {}, which its {} stored bytes do not hold", describe(type, shape), storage.size());
-  return Tensor::borrow(type, {stored}, storage.data()).gathered(shape, strides, offset);
+  if (strides == rowMajorStrides(shape))
+    return storage.viewed(type, shape, offset * facts(type).bytes);
+  return storage.viewed(type, {stored}).gathered(shape, strides, offset);
 }
 
 constexpr llvm::StringLiteral rebuildTensor = "torch._utils._rebuild_tensor_v2";
@@ -68,7 +67,7 @@ Tensor rebuild(const ZipReader &saved, const Pickle::Item &arguments) {
     return Shape(llvm::map_range(tuple.parts, [](const Pickle::Item *n) { return n->number; }));
   };
   checkShape(numbers(arguments[2]));
-  return viewOf(saved.read("archive/data/" + key), {storages.at(kind), numbers(arguments[2])},
+  return viewOf(saved.map("archive/data/" + key), {storages.at(kind), numbers(arguments[2])},
                 numbers(arguments[3]), arguments[1].number);
 }
 
@@ -77,8 +76,8 @@ Tensor rebuild(const ZipReader &saved, const Pickle::Item &arguments) {
 DType parseDType(const Json &code) {
   static const std::map<int, DType> known = {{1, DType::U8},  {2, DType::I8},  {3, DType::I16},
                                              {4, DType::I32}, {5, DType::I64}, {7, DType::F32},
-                                             {8, DType::F64}, {28, DType::U16}};
-  static const std::map<int, std::string> others = {{6, "float16"}, {12, "bool"}, {13, "bfloat16"}};
+                                             {8, DType::F64}, {12, DType::U8}, {28, DType::U16}};
+  static const std::map<int, std::string> others = {{6, "float16"}, {13, "bfloat16"}};
   int number = code.get<int>();
   if (!known.contains(number))
     fail("tensors of type {} are not supported",
@@ -86,11 +85,7 @@ DType parseDType(const Json &code) {
   return known.at(number);
 }
 
-TensorMeta parseTensorMeta(const Json &meta) {
-  TensorMeta parsed{parseDType(meta.at("dtype")), parseSizes(meta.at("sizes"))};
-  checkShape(parsed.second);
-  return parsed;
-}
+bool isBool(const Json &code) { return code == 12; }
 
 Archive::Archive(const Path &path) : zip(path), root(findRoot(zip)) {
   if (zip.contains(root + "data/weights/model.pt"))
@@ -122,10 +117,11 @@ Tensor Archive::tensor(const std::string &name) const {
   if (payload.at("use_pickle").get<bool>())
     fail("\"{}\" is pickled; saving ep.run_decompositions({{}}) gives raw tensors", name);
   const Json &meta = payload.at("tensor_meta");
-  TensorMeta parsed = parseTensorMeta(meta);
-  std::string storage = zip.read(payload.at("path_name").get<std::string>());
+  TensorMeta parsed{parseDType(meta.at("dtype")), parseSizes(meta.at("sizes"))};
+  checkShape(parsed.second);
+  Tensor storage = zip.map(payload.at("path_name").get<std::string>());
   // PyTorch writes no bytes for a tensor without data, and loads it as zeros.
-  if (storage.empty())
+  if (storage.size() == 0)
     return {parsed.first, parsed.second};
   return withContext("\"" + name + "\"", [&] {
     return viewOf(storage, parsed, parseSizes(meta.at("strides")),

@@ -9,11 +9,9 @@ namespace qc::pt2 {
 
 using Json = nlohmann::json;
 
-using TensorMeta = std::pair<DType, Shape>;
-
-/// By the codes of PyTorch's export schema.
+/// By the codes of PyTorch's export schema. A bool is stored as uint8.
 DType parseDType(const Json &code);
-TensorMeta parseTensorMeta(const Json &meta);
+bool isBool(const Json &code);
 
 /// The zip that torch.export.save writes: a graph in JSON, and the raw storage of each tensor.
 class Archive {

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "codegen/kernels/Epilogue.h"
+
+// Register tiles of float products whose right side is known only at run time, and so is read as it
+// lies: one column to a lane.
+namespace qc::codegen {
+
+/// A row-major matrix in memory.
+struct Matrix {
+  Pointer start;
+  int64_t columns;
+};
+
+/// The size of a tile, in a product that has `columns`.
+int64_t tileRows(const Target &target, int64_t columns);
+int64_t tileColumns(const Target &target, int64_t rows, int64_t columns);
+
+enum class Sums : uint8_t { Exact, MayFuse };
+
+/// The first `rows` of `lhs` times the first `count` columns of `rhs`, over `depth` terms.
+llvm::SmallVector<Piece> multiplyTile(KernelBuilder &b, Matrix lhs, int64_t rows, Index depth,
+                                      Matrix rhs, int64_t count, Sums kind);
+
+} // namespace qc::codegen

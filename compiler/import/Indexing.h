@@ -1,0 +1,36 @@
+#pragma once
+
+#include "compiler/import/GraphBuilder.h"
+
+// Integers that are known only at run time: the model's size, and indices into tensors.
+namespace qc {
+
+/// The largest magnitude of an int64 input. It leaves room to compute in 32 bits.
+constexpr int64_t largestLongInteger = 1 << 24;
+
+/// An int64 input or state as `i32`.
+mlir::Value narrowed(GraphBuilder &g, mlir::Value x);
+/// `0, 1, ...` along one of `rank` axes.
+mlir::Value positions(GraphBuilder &g, int64_t count, int64_t axis = 0, int64_t rank = 1);
+
+/// A rank-0 `i32`.
+mlir::Value functionOfSize(GraphBuilder &g, llvm::function_ref<int64_t(int64_t)> function);
+/// The extent of an axis in this run, as a rank-0 `i32`.
+mlir::Value liveExtent(GraphBuilder &g, mlir::Value x, int64_t axis);
+
+using ShapeAtSize = llvm::function_ref<Shape(int64_t size)>;
+/// The one axis of an input whose extent is the size, if any.
+std::optional<int64_t> findSizedAxis(graph::SizeRange range, ShapeAtSize shapeAt);
+/// `x`, live exactly where its source says that it has elements.
+mlir::Value withSizedShape(GraphBuilder &g, mlir::Value x, ShapeAtSize shapeAt);
+
+/// Indices into an axis of `x`, which make the model return an error if one is outside.
+mlir::Value checkedIndices(GraphBuilder &g, mlir::Value x, int64_t axis, mlir::Value indices);
+/// NumPy's `x[:, ..., indices[0], indices[1], ...]`, from `axis` on. The indices must be in range.
+mlir::Value gather(GraphBuilder &g, mlir::Value x, int64_t axis,
+                   llvm::ArrayRef<mlir::Value> indices);
+/// `x` with the slices that a list of indices names replaced by those of `source`.
+mlir::Value scatter(GraphBuilder &g, mlir::Value x, int64_t axis, mlir::Value indices,
+                    mlir::Value source);
+
+} // namespace qc

@@ -1,0 +1,340 @@
+#include "compiler/import/pt2/Nodes.h"
+
+#include "compiler/import/Indexing.h"
+#include "compiler/import/pt2/Schema.h"
+
+using llvm::StringRef;
+using mlir::Value;
+
+namespace qc::pt2 {
+namespace {
+
+/// The node's name, and the module that it stands in.
+std::string describeNode(const Json &node, const std::string &name) {
+  if (!node.contains("metadata") || !node.at("metadata").contains("nn_module_stack"))
+    return name;
+  // Each level is `key,path,class`.
+  std::string stack = node.at("metadata").at("nn_module_stack").get<std::string>();
+  StringRef path = StringRef(stack).rsplit(';').second.split(',').second.split(',').first;
+  return path.empty() ? name : fmt::format("{} (in {})", name, path);
+}
+
+/// Every index that matters is checked where it is used, so these add nothing.
+bool isAssertion(const Json &node, StringRef target) {
+  const Json &outputs = node.at("outputs");
+  return target.starts_with("aten._assert_") || target.starts_with("aten.sym_constrain_range") ||
+         (outputs.size() == 1 && outputs.front().contains("as_sym_bool"));
+}
+
+} // namespace
+
+struct Nodes::Call {
+  /// As in `aten.relu_.default`.
+  std::string target;
+  /// Null for one that we do not have.
+  const aten::Operator *op;
+  std::vector<std::string> operands;
+  std::vector<std::string> results;
+  /// Whether the results share the first operand's storage, and whether they change it.
+  bool aliases;
+  bool changes;
+};
+
+Nodes::Call Nodes::callOf(const Json &node) const {
+  StringRef target = node.at("target").get_ref<const std::string &>();
+  target.consume_front("torch.ops.");
+  StringRef name = target.rsplit('.').first;
+  const aten::OperatorTable &table = aten::OperatorTable::get();
+  bool inPlace = !table.find(name) && name.consume_back("_"),
+       copies = !table.find(name) && name.consume_back("_copy");
+  Call call{target.str(),
+            table.find(name),
+            tensorNames(node.at("inputs")),
+            tensorNames(node.at("outputs")),
+            false,
+            false};
+  if (!call.op || call.operands.empty() || call.results.empty())
+    return call;
+  auto typeOf = [&](const std::string &tensor) {
+    return graph.at("tensor_values").at(tensor).at("dtype");
+  };
+  call.aliases = inPlace || (call.op->isView && !copies &&
+                             typeOf(call.operands[0]) == typeOf(call.results[0]));
+  call.changes = inPlace && !call.op->isView;
+  return call;
+}
+
+std::set<std::string> Nodes::changedInPlace() const {
+  std::map<std::string, std::string> storages;
+  std::set<std::string> changed;
+  for (const Json &node : graph.at("nodes"))
+    if (Call call = callOf(node); call.aliases) {
+      std::string storage = storages.try_emplace(call.operands[0], call.operands[0]).first->second;
+      for (const std::string &result : call.results)
+        storages[result] = storage;
+      if (call.changes)
+        changed.insert(storage);
+    }
+  return changed;
+}
+
+aten::Declared Nodes::declared(const std::string &name) const {
+  const Json &meta = graph.at("tensor_values").at(name);
+  Shape shape = program.symbols.shapeAt(meta.at("sizes"), program.symbols.bound());
+  checkShape(shape);
+  aten::Declared tensor{parseDType(meta.at("dtype")), shape, isBool(meta.at("dtype"))};
+  if (const auto &range = program.symbols.range())
+    for (auto [axis, extent] :
+         llvm::enumerate(program.symbols.shapeAt(meta.at("sizes"), range->least)))
+      if (extent != shape[axis])
+        tensor.sizedAxes.push_back(static_cast<int64_t>(axis));
+  return tensor;
+}
+
+bool Nodes::isEmpty(const std::string &name) const {
+  return llvm::any_of(graph.at("tensor_values").at(name).at("sizes"), [&](const Json &size) {
+    return program.symbols.evaluate(size, program.symbols.bound()) == 0;
+  });
+}
+
+void Nodes::bind(const std::string &name, Value value) {
+  tensors[name] = {value, name};
+  views[name] = {name};
+}
+
+Value Nodes::valueOf(const std::string &name) {
+  if (!tensors.contains(name) && stored.contains(name)) {
+    Value data = g.constant(program.archive.tensor(stored.at(name)));
+    bind(name, declared(name).isBool ? g.toFloat(data) : data);
+  }
+  if (!tensors.contains(name))
+    fail("it needs \"{}\", which qcompile cannot compute", name);
+  const Named &named = tensors.at(name);
+  if (!named.value)
+    fail("\"{}\" has no elements, and only `cat` takes such a tensor", name);
+  if (named.version != versions[named.storage])
+    fail("\"{}\" was changed in place through another view; saving ep.run_decompositions({{}}) "
+         "removes in-place operators",
+         name);
+  return named.value;
+}
+
+aten::Argument Nodes::integerOf(const Json &symbolic) {
+  if (symbolic.contains("as_int"))
+    return symbolic.at("as_int").get<int64_t>();
+  auto name = symbolic.at("as_name").get<std::string>();
+  // An input of the graph has no node.
+  aten::Argument integer = integers.contains(name) ? integers.at(name) : computeInteger({}, name);
+  if (const auto *reason = std::get_if<std::string>(&integer))
+    fail("it needs the number \"{}\": {}", name, *reason);
+  return integer;
+}
+
+aten::Argument Nodes::computeInteger(const Json &node, const std::string &name) {
+  const Symbols &symbols = program.symbols;
+  const Json &expression = graph.at("sym_int_values").at(name);
+  if (std::optional<int64_t> atBound = symbols.evaluate(expression, symbols.bound())) {
+    if (!symbols.range())
+      return *atBound;
+    return functionOfSize(g,
+                          [&](int64_t size) { return symbols.evaluate(expression, size).value(); });
+  }
+  static const llvm::StringMap<graph::BinaryKind> arithmetic = {
+      {"_operator.add", graph::BinaryKind::Add},
+      {"_operator.sub", graph::BinaryKind::Sub},
+      {"_operator.mul", graph::BinaryKind::Mul}};
+  std::string target = node.is_null() ? "" : callOf(node).target;
+  if (!arithmetic.contains(target) && target != "aten.item.default" &&
+      target != "aten._local_scalar_dense.default")
+    fail("qcompile cannot compute {}", target.empty() ? name : target);
+  aten::Values operands;
+  for (const Json &input : node.at("inputs")) {
+    std::optional<aten::Argument> argument = parseArgument(input.at("arg"));
+    aten::Node holder(g, {{"x", argument.value_or(std::string())}}, {}, {}, false);
+    operands.push_back(g.reshape(holder.tensorAs("x", DType::I32), {}));
+  }
+  if (operands.size() != (arithmetic.contains(target) ? 2 : 1))
+    fail("the graph's JSON is damaged");
+  return g.exact(operands.size() == 1 ? operands[0]
+                                      : g.binary(arithmetic.at(target), operands[0], operands[1]));
+}
+
+std::optional<aten::Argument> Nodes::parseArgument(const Json &argument) {
+  auto [kind, value] = unpack(argument);
+  if (kind == "as_tensor")
+    return valueOf(nameOf(value));
+  if (kind == "as_tensors" || kind == "as_optional_tensors") {
+    aten::Values list;
+    for (const Json &item : value)
+      if (item.contains("as_none"))
+        list.emplace_back();
+      else if (std::string name = nameOf(item.value("as_tensor", item)); !isEmpty(name))
+        list.push_back(valueOf(name));
+    return list;
+  }
+  if (kind == "as_int")
+    return value.get<int64_t>();
+  if (kind == "as_sym_int")
+    return integerOf(value);
+  if (kind == "as_bool")
+    return int64_t{value.get<bool>()};
+  if (kind == "as_ints")
+    return Shape(llvm::map_range(value, [](const Json &item) { return item.get<int64_t>(); }));
+  if (kind == "as_sym_ints") {
+    Shape numbers;
+    for (const Json &item : value) {
+      aten::Argument integer = integerOf(item);
+      // Operators that take a shape go by their declared result; any other refuses this.
+      if (!std::holds_alternative<int64_t>(integer))
+        return integer;
+      numbers.push_back(std::get<int64_t>(integer));
+    }
+    return numbers;
+  }
+  if (kind == "as_float") // Infinities and NaN are strings.
+    return value.is_string() ? std::strtod(value.get<std::string>().c_str(), nullptr)
+                             : value.get<double>();
+  if (kind == "as_string")
+    return value.get<std::string>();
+  if (kind == "as_scalar_type")
+    return parseDType(value);
+  if (kind == "as_none" || kind == "as_memory_format" || kind == "as_layout" || kind == "as_device")
+    return std::nullopt;
+  fail("arguments of the kind {} are not supported", kind);
+}
+
+Value Nodes::conformed(Value value, const std::string &name, bool mayBeNarrower) {
+  aten::Declared expected = declared(name);
+  checkDeclared(value, mayBeNarrower ? dtypeOf(value) : expected.heldType(), expected.shape);
+  if (expected.type == DType::I64)
+    g.exact(value);
+  if (!program.symbols.range())
+    return value;
+  const Json &sizes = graph.at("tensor_values").at(name).at("sizes");
+  return withSizedShape(g, value,
+                        [&](int64_t size) { return program.symbols.shapeAt(sizes, size); });
+}
+
+void Nodes::define(const Call &call, const std::string &name, Value value) {
+  if (!call.aliases)
+    return bind(name, value);
+  Named operand = tensors.at(call.operands[0]);
+  Named result{value, operand.storage, versions[operand.storage] += call.changes};
+  if (call.changes)
+    for (const std::string &view : views[operand.storage])
+      if (tensors[view].value == operand.value && tensors[view].version == operand.version)
+        tensors[view] = result;
+  tensors[name] = result;
+  views[operand.storage].push_back(name);
+}
+
+void Nodes::readInnerTensor(const Json &inputs, const std::string &result) {
+  std::string outer = nameOf(inputs.at(0).at("arg").at("as_tensor"));
+  if (!stored.contains(outer))
+    fail("only a weight may be of a tensor subclass, and it may hold only plain tensors");
+  auto attribute = inputs.at(1).at("arg").at("as_string").get<std::string>();
+  bind(result, g.constant(program.archive.innerTensor(stored.at(outer), attribute)));
+}
+
+void Nodes::inlineGraph(const Call &call, const Json &inner) {
+  Nodes nested(program, inner);
+  std::set<std::string> changed = nested.changedInPlace();
+  for (auto [parameter, operand] : llvm::zip(tensorNames(inner.at("inputs")), call.operands)) {
+    if (changed.contains(parameter))
+      fail("it changes \"{}\" in place; saving ep.run_decompositions({{}}) removes in-place "
+           "operators",
+           operand);
+    nested.bind(parameter, valueOf(operand));
+  }
+  nested.build();
+  for (auto [result, yielded] : llvm::zip(call.results, tensorNames(inner.at("outputs"))))
+    bind(result, nested.valueOf(yielded));
+}
+
+/// The wrapper gives an operator a copy of the tensor that it changes, and returns that copy last.
+void Nodes::buildFunctional(const Json &inputs, const Call &call) {
+  StringRef target = inputs.at(0).at("arg").at("as_operator").get_ref<const std::string &>();
+  target.consume_front("torch.ops.");
+  const aten::Operator *op =
+      aten::OperatorTable::get().find("functional." + target.rsplit('.').first.str());
+  if (!op || call.results.empty())
+    fail("qcompile does not have {}", target);
+  llvm::StringMap<aten::Argument> arguments;
+  for (const Json &input : llvm::drop_begin(inputs)) {
+    std::string name = nameOf(input);
+    if (name.starts_with('_') && name != "_all_bases" && !name.ends_with("_base_index"))
+      fail("{} may change only a whole tensor, not a view", target);
+    if (std::optional<aten::Argument> argument = parseArgument(input.at("arg")))
+      arguments[name] = std::move(*argument);
+  }
+  const std::string &result = call.results.back();
+  bind(result, conformed(op->build({g, std::move(arguments), {}, declared(result), false}).front(),
+                         result, false));
+}
+
+void Nodes::buildCall(const Json &node, const Call &call) {
+  const Json &inputs = node.at("inputs");
+  if (StringRef(call.target).starts_with("export.access_subclass_inner_tensor") &&
+      call.results.size() == 1)
+    return readInnerTensor(inputs, call.results[0]);
+  if (call.target == "higher_order.wrap_with_set_grad_enabled")
+    return inlineGraph(call, inputs.at(1).at("arg").at("as_graph").at("graph"));
+  if (call.target == "higher_order.auto_functionalized_v2")
+    return buildFunctional(inputs, call);
+  if (call.results.size() == 1 && isEmpty(call.results[0]))
+    return bind(call.results[0], nullptr);
+  if (!call.op || call.results.empty())
+    throw Error(unknownOperator.str());
+
+  llvm::StringMap<aten::Argument> arguments;
+  llvm::StringSet<> bools;
+  for (const Json &input : inputs) {
+    if (std::optional<aten::Argument> argument = parseArgument(input.at("arg")))
+      arguments[nameOf(input)] = std::move(*argument);
+    if (input.at("arg").contains("as_tensor") &&
+        declared(nameOf(input.at("arg").at("as_tensor"))).isBool)
+      bools.insert(nameOf(input));
+  }
+  bool owns = !call.operands.empty() && tensors[call.operands[0]].storage == call.operands[0];
+  aten::Values values =
+      call.op->build({g, std::move(arguments), std::move(bools), declared(call.results[0]), owns});
+  for (auto [result, value] : llvm::zip(call.results, values))
+    define(call, result, conformed(value, result, call.op->choosesParameters || call.op->isView));
+}
+
+void Nodes::build() {
+  for (const Json &node : graph.at("nodes")) {
+    Call call = callOf(node);
+    if (isAssertion(node, call.target))
+      continue;
+    const Json &outputs = node.at("outputs");
+    std::string integer =
+        outputs.size() == 1 ? outputs[0].value("/as_sym_int/as_name"_json_pointer, "") : "";
+    std::string name = !integer.empty()       ? integer
+                       : call.results.empty() ? call.target
+                                              : call.results[0];
+    if (node.contains("name") && node.at("name").is_string())
+      name = nameOf(node);
+    name = describeNode(node, name);
+    g.setNode(name);
+    try {
+      if (integer.empty())
+        buildCall(node, call);
+      else
+        integers[integer] = computeInteger(node, integer);
+    } catch (const Error &error) {
+      // Most numbers only feed assertions, so their faults wait for a use.
+      if (integer.empty())
+        program.refusals.add(name, call.target, error.what());
+      else
+        integers[integer] = error.what();
+      for (const std::string &result : call.results)
+        bind(result, g.placeholder([&] {
+          aten::Declared expected = declared(result);
+          return std::pair(expected.heldType(), expected.shape);
+        }));
+    }
+  }
+}
+
+} // namespace qc::pt2
