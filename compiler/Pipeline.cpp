@@ -28,7 +28,7 @@ void addPasses(PassManager &manager, Phase phase, const Settings &settings, int6
   case Phase::Simplify:
     return onFunctions(createFoldConstants(), createSinkLayoutChanges(), createMoveQuantizedData(),
                        createFoldConstants(), createMergePadding(), createCSEPass(),
-                       createSwapRotaryHalves());
+                       createSwapRotaryHalves(), createSelectRowsEarly());
   case Phase::Fold:
     return onFunctions(createTabulateFunctions(), createFormNorms(), createSumInIntegers(),
                        createScaleSums(), createFormRequantize(), createMergeClamps(),

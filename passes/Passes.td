@@ -34,6 +34,13 @@ def SwapRotaryHalves : GraphPass<"swap-rotary-halves"> {
   }];
 }
 
+def SelectRowsEarly : GraphPass<"select-rows-early"> {
+  let summary = "Take the wanted rows before the linear layers that work on each row alone";
+  let description = [{
+    A language model keeps only its last token, and a classifier only its first.
+  }];
+}
+
 def MergePadding : GraphPass<"merge-padding"> {
   let summary = "Make a pad with real zeros part of the conv that reads it";
 }

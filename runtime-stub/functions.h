@@ -11,19 +11,24 @@ QC_INLINE qc_f32 qc_split_exp(qc_f32 x, qc_i32 *n) {
   *n = qc_round(qc_max_f32(qc_mul_f32(x, qc_splat_f32(1.44269504f)), qc_splat_f32(-151.0f)));
   /* ln 2 in two parts, of which the first has an exact product with n. */
   const qc_f32 r = x - qc_to_float(*n) * 0.693359375f + qc_to_float(*n) * 2.12194440e-4f;
-  qc_f32 series = r * (1.0f / 5040) + 1.0f / 720;
-  series = series * r + 1.0f / 120;
-  series = series * r + 1.0f / 24;
-  series = series * r + 1.0f / 6;
-  series = series * r + 1.0f / 2;
-  return series * r * r + r;
+  /* Taylor's series in pairs of terms, which do not wait for each other. */
+  const qc_f32 square = r * r, low = r * (1.0f / 6) + 1.0f / 2,
+               middle = r * (1.0f / 120) + 1.0f / 24;
+  const qc_f32 high = r * (1.0f / 5040) + 1.0f / 720;
+  return ((high * square + middle) * square + low) * square + r;
 }
 
+#ifndef QC_OWN_SCALE
 /* 2^n comes in two factors, so that the result overflows and underflows where it should. */
+QC_INLINE qc_f32 qc_scale(qc_f32 x, qc_i32 n) {
+  return qc_opaque(x * qc_power_of_two(n >> 1) * qc_power_of_two(n - (n >> 1)));
+}
+#endif
+
 QC_INLINE qc_f32 qc_exp(qc_f32 x) {
   qc_i32 n;
   const qc_f32 rest = qc_split_exp(qc_clamp_f32(x, -104.0f, 89.0f), &n);
-  return qc_opaque((rest + 1.0f) * qc_power_of_two(n >> 1) * qc_power_of_two(n - (n >> 1)));
+  return qc_scale(rest + 1.0f, n);
 }
 
 /* From e^2x - 1, which keeps its precision near zero. */

@@ -43,12 +43,17 @@ QC_INLINE qc_f32 qc_keep_f32(qc_f32 x, qc_f32 rest, int count) {
   return (qc_f32)qc_keep_i32((qc_i32)x, (qc_i32)rest, count);
 }
 
+#define QC_COMBINE_LANES(distance, vector, combination)                                            \
+  if (distance < QC_LANES) {                                                                       \
+    const vector y = (vector)qc_permute((qc_i32)x, QC_LANE_NUMBERS ^ distance);                    \
+    x = combination;                                                                               \
+  }
 #define QC_DEFINE_ACROSS_LANES(name, vector, combination)                                          \
   QC_INLINE vector name(vector x) {                                                                \
-    for (int distance = QC_LANES / 2; distance > 0; distance /= 2) {                               \
-      const vector y = (vector)qc_permute((qc_i32)x, QC_LANE_NUMBERS ^ distance);                  \
-      x = combination;                                                                             \
-    }                                                                                              \
+    QC_COMBINE_LANES(8, vector, combination)                                                       \
+    QC_COMBINE_LANES(4, vector, combination)                                                       \
+    QC_COMBINE_LANES(2, vector, combination)                                                       \
+    QC_COMBINE_LANES(1, vector, combination)                                                       \
     return x;                                                                                      \
   }
 QC_DEFINE_ACROSS_LANES(qc_sum_lanes_i32, qc_i32, (qc_i32)((qc_u32)x + (qc_u32)y))

@@ -171,7 +171,9 @@ Expression spell(Operation *op, ArrayRef<Expression> operands) {
       .Case([&](kernel::LoadOp op) { return onMemory("load", op.getCount()); })
       .Case([&](kernel::StoreOp op) { return onMemory("store", op.getCount()); })
       .Case([&](kernel::LoadIndexOp) {
-        return Expression{fmt::format("{}[{}]", operands[0].text, operands[1].text)};
+        return Expression{fmt::format("{}[{}]",
+                                      enclosed(operands[0], operands[0].binding != Binding::Atom),
+                                      operands[1].text)};
       })
       .Case([&](kernel::PinOp) { return onMemory("pin"); })
       .Case([&](kernel::BroadcastOp) { return onMemory("broadcast"); })

@@ -159,9 +159,7 @@ public:
   Lanes build(SelectOp op) {
     auto values = llvm::map_to_vector(
         op.getOperands(), [&](Value operand) { return operands.get(operand, "operand"); });
-    Value mask = kernel::CompareOp::create(b, b.vectorType(DType::I32), values[0], values[1],
-                                           stringifyEnum(op.getKind()));
-    return {kernel::BlendOp::create(b, mask, values[2], values[3])};
+    return {b.select(op.getKind(), values[0], values[1], values[2], values[3])};
   }
 
 private:

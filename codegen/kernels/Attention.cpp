@@ -20,11 +20,18 @@ public:
         length(shapeOf(op)[2]), width(shapeOf(op)[3]), positions(shapeOf(op.getKeys())[2]),
         depth(shapeOf(op.getKeys())[3]),
         tile(std::min({length, tileRows(b.target(), positions), tileRows(b.target(), width)})),
-        panel(tile > 1 && lanes > 1 ? tileColumns(b.target(), tile, positions) : lanes),
+        panel(tile > 1 && lanes > 1 ? std::min(2 * lanes, tileColumns(b.target(), tile, positions))
+                                    : lanes),
         liveQueries(b.live(layer, 2)),
         scores{{}, llvm::divideCeilSigned(positions, panel) * panel} {
     scores.start = b.scratch(DType::F32, tile * scores.columns, "scores");
     inverses = b.scratch(DType::F32, tile, "inverses");
+    numbers =
+        b.constant(Tensor::generate(DType::I32, {scores.columns},
+                                    [&](int64_t key) {
+                                      return key < positions ? static_cast<double>(key) : INT32_MAX;
+                                    }),
+                   "key_numbers");
     if (tile > 1 && lanes > 1)
       panels = b.scratch(DType::F32, depth * scores.columns, "key_panels");
   }
@@ -61,12 +68,15 @@ private:
     return offset;
   }
 
+  Pointer reachAt(Index head, Index query) {
+    return b.input(op.getReach(), "reach") +
+           rowIn(op.getReach(), {head / heads, head % heads, query});
+  }
+
   Index reachOf(Index head, Index query) {
     if (std::optional<double> same = splatOf(op.getReach()))
       return std::clamp<int64_t>(static_cast<int64_t>(*same), 0, positions);
-    Index reach = b.loadIndex(b.input(op.getReach(), "reach"),
-                              rowIn(op.getReach(), {head / heads, head % heads, query}));
-    return min(max(reach, 0), positions);
+    return min(max(b.loadIndex(reachAt(head, query), 0), 0), positions);
   }
 
   Index farthestReach(Index head, Index query, Index rows) {
@@ -102,7 +112,8 @@ private:
         b.input(op.getQueries(), "queries").at((head * length + query) * depth, "first_query");
     if (panels && rows > 1)
       scoreTile(queries, rows, seen);
-    b.loop("row", 0, rows, 1, [&](Index row) {
+    bool byRows = !panels || rows == 1 || op.getMask();
+    b.loop("row", 0, byRows ? rows : 0, 1, [&](Index row) {
       Pointer shares = scores.start.at(row * scores.columns, "shares");
       Index reach = reachOf(head, query + row).named("limit");
       if (!panels || rows == 1)
@@ -111,8 +122,8 @@ private:
         addMask(b.input(op.getMask(), "mask") +
                     rowIn(op.getMask(), {head / heads, head % heads, query + row}),
                 shares, reach);
-      exponentiate(shares, reach, seen, inverses + row);
     });
+    exponentiate(rows, seen, hideUnseen(head, query, rows, seen));
     weigh(head, query, rows, seen);
   }
 
@@ -130,7 +141,11 @@ private:
   /// For one query, transposing the keys would cost more than it saves.
   void scoreRow(Index head, Pointer query, Pointer shares, Index reach) {
     Pointer keys = sharedHead(op.getKeys(), head, "keys");
+    Pointer values = sharedHead(op.getValues(), head, "values");
     b.loop("key", 0, reach, 1, [&](Index key) {
+      // A cache comes from memory, and the values follow soon.
+      b.prefetch(keys, key * (4 * depth) + b.target().prefetchBytes, 4 * depth);
+      b.prefetch(values, key * (4 * width), 4 * width);
       Value score = Row(b, keys.at(key * depth, "terms"), depth)
                         .reduceAt(Reduction::Sum, "score", [&](Index i, int64_t count, Value x) {
                           return b.mul(x, b.load(query + i, count));
@@ -146,21 +161,51 @@ private:
     });
   }
 
+  /// Reduces `function(row, column, place)` over whole vectors of each row of scores. The rows
+  /// advance
+  /// together, and hide each other's latency.
+  Values reduceRows(Reduction kind, int64_t rows, Index seen,
+                    function_ref<Value(int64_t, Index, Pointer)> function) {
+    Values totals =
+        b.loop("i", 0, seen, lanes, Values(rows, b.neutral(kind, DType::F32)),
+               [&](Index i, Values totals) {
+                 Pointer column = scores.start.at(i, "column");
+                 for (int64_t row = 0; row < rows; ++row)
+                   totals[row] =
+                       b.reduce(kind, totals[row], function(row, i, column + row * scores.columns));
+                 return totals;
+               });
+    for (Value &total : totals)
+      total = b.acrossLanes(kind, total);
+    return totals;
+  }
+
+  /// Gives each row's largest score. It stays finite, so that a row that sees no key gives zeros.
+  Values hideUnseen(Index head, Index query, int64_t rows, Index seen) {
+    Values reaches;
+    for (int64_t row = 0; row < rows; ++row)
+      reaches.push_back(named(b.broadcast(reachAt(head, query + row)), "limit"));
+    Values peaks = reduceRows(Reduction::Max, rows, seen, [&](int64_t row, Index i, Pointer place) {
+      Value keys = b.load(numbers + i, lanes), score = b.load(place, lanes);
+      score = b.select(Comparison::Less, keys, reaches[row], score, b.real(-infinity));
+      b.store(place, score, lanes);
+      return score;
+    });
+    for (Value &peak : peaks)
+      peak = named(b.max(b.real(std::numeric_limits<float>::lowest()), peak), "peak");
+    return peaks;
+  }
+
   /// Dividing by the row's total is left to the results, which are fewer.
-  void exponentiate(Pointer shares, Index reach, Index seen, Pointer inverse) {
-    Index padded = ((seen + (lanes - 1)) / lanes * lanes).named("padded");
-    b.fill(shares + reach, padded - reach, -infinity);
-    Row row(b, shares, padded);
-    // The bounds on the peak and on the total give zeros where every key is masked.
-    Value peak = row.reduce(Reduction::Max, "largest");
-    peak = named(b.max(b.real(std::numeric_limits<float>::lowest()), peak), "peak");
-    Value total = row.reduceAt(Reduction::Sum, "total", [&](Index i, int64_t count, Value x) {
-      Value share = math::ExpOp::create(b, b.sub(x, peak));
-      b.store(shares + i, share, count);
+  void exponentiate(int64_t rows, Index seen, const Values &peaks) {
+    Values totals = reduceRows(Reduction::Sum, rows, seen, [&](int64_t row, Index, Pointer place) {
+      Value share = math::ExpOp::create(b, b.sub(b.load(place, lanes), peaks[row]));
+      b.store(place, share, lanes);
       return share;
     });
     Value one = b.real(1);
-    b.store(inverse, b.div(one, b.max(one, total)), 1);
+    for (int64_t row = 0; row < rows; ++row)
+      b.store(inverses + row, b.div(one, b.max(one, totals[row])), 1);
   }
 
   void weigh(Index head, Index query, int64_t rows, Index seen) {
@@ -191,6 +236,8 @@ private:
   Matrix scores;
   Pointer inverses;
   Pointer panels;
+  /// Each key's position; no reach passes those of the padding.
+  Pointer numbers;
 };
 
 } // namespace

@@ -223,13 +223,28 @@ private:
     Pointer window = context.band.at(y * band.rowStride + x * band.columnStride, "window");
     Index firstFilter = context.group * shape.filtersPerBlock() + context.filter;
     auto ofTile = [&](Pointer all) { return all ? all + firstFilter * op.getSpans() : all; };
+    SmallVector<Index> origin = {context.firstPixel + y * shape.columns.output() + x, firstFilter};
+    if (height > 1 && op.getScales())
+      epilogue.prefetch(origin, pieces);
+    // Unpacking would wait for memory, so the first tiles of rows fetch the next tile of filters.
+    bool prefetchesWeights = unpacked && !context.weights.areNibbles && op.getScales();
+    auto prefetchWeights = [&](Index span) {
+      constexpr int64_t parts = 8;
+      int64_t filters = std::ssize(context.vectors) * lanes, bytes = filters * packedFilter / 2;
+      int64_t step =
+          llvm::divideCeilSigned(bytes, parts * layout.spans * b.cacheLine) * b.cacheLine;
+      Index place = min(y / height, parts - 1) * layout.spans + span;
+      b.prefetch(weights + context.filter * (packedFilter / 2), place * step + bytes, step);
+      b.prefetch(ofTile(scales), (span + layout.spans) * (4 * filters), 4 * filters);
+    };
     bool subtractsBlank = blank && context.weights.areNibbles;
     Pointer initial = subtractsBlank ? Pointer() : blank ? initialSums : ofTile(initialSums);
     Values sums = ConvTile(b, layout, context.vectors, windows, subtractsBlank ? blank : Pointer())
-                      .sum(window, context.weights, initial, ofTile(scales));
+                      .sum(window, context.weights, initial, ofTile(scales),
+                           prefetchesWeights ? KernelBuilder::Body(prefetchWeights) : nullptr);
     for (auto [piece, sum] : llvm::zip_equal(pieces, sums))
       piece.lanes = sum;
-    epilogue.emit({context.firstPixel + y * shape.columns.output() + x, firstFilter}, pieces);
+    epilogue.emit(origin, pieces);
   }
 
   KernelBuilder &b;

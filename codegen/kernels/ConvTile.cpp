@@ -3,19 +3,6 @@
 using namespace mlir;
 
 namespace qc::codegen {
-namespace {
-
-/// Asks in good time for each cache line that starts within `bytes` from `offset` on.
-void prefetch(KernelBuilder &b, Pointer from, int64_t offset, int64_t bytes) {
-  constexpr int64_t line = 64;
-  for (int64_t start = llvm::divideCeilSigned(offset, line) * line; start < offset + bytes;
-       start += line) {
-    Value pointer = from.materialize();
-    kernel::PrefetchOp::create(b, pointer, Index(b.target().prefetchBytes + start).materialize(b));
-  }
-}
-
-} // namespace
 
 Factors Factors::operator+(int64_t weights) const {
   return areNibbles ? Factors{pointer, true, skipped + weights} : Factors{pointer + weights};
@@ -27,7 +14,8 @@ Factors Factors::at(Index step, int64_t weights, StringRef name) const {
   return {pointer.at(step * (areNibbles ? weights / 2 : weights), name), areNibbles, skipped};
 }
 
-Values ConvTile::sum(Pointer window, Factors weights, Pointer initial, Pointer scales) {
+Values ConvTile::sum(Pointer window, Factors weights, Pointer initial, Pointer scales,
+                     KernelBuilder::Body ahead) {
   if (!scales)
     return sumWindow(layout.windows().loops, window, weights, initial);
   Values zeros(windows.size() * vectors.size(), b.real(0));
@@ -35,7 +23,9 @@ Values ConvTile::sum(Pointer window, Factors weights, Pointer initial, Pointer s
     Values sums = sumSpan(span, window, weights, initial);
     Pointer factors = scales + span * filters();
     if (weights.areNibbles)
-      prefetch(b, factors, 0, 4 * filters());
+      b.prefetch(factors, b.target().prefetchBytes / 4, 4 * filters());
+    if (ahead)
+      ahead(span);
     for (auto [i, total] : llvm::enumerate(totals)) {
       Value sum = blank ? b.sub(sums[i], sums[totals.size() + i % vectors.size()]) : sums[i];
       Value real = isFloat(sum) ? sum : b.toFloat(sum);
@@ -171,8 +161,8 @@ Value ConvTile::loadNibbles(Factors from) {
   int64_t lanes = b.target().lanes, vectorBytes = 4 * lanes;
   int64_t offset = from.skipped / (2 * vectorBytes) * vectorBytes + from.skipped % vectorBytes;
   bool high = from.skipped / vectorBytes % 2 != 0;
-  if (!high)
-    prefetch(b, from.pointer, offset, lanes * dot.depth);
+  if (!high && offset % b.cacheLine == 0)
+    b.prefetch(from.pointer, b.target().prefetchBytes + offset, 1);
   Pointer bytes = from.pointer + offset;
   if (!isPlain())
     return kernel::LoadNibblesOp::create(b, b.getType<kernel::WeightsType>(), bytes.materialize(),

@@ -28,8 +28,9 @@ public:
       : b(b), layout(layout), dot(layout.dot), vectors(vectors), windows(windows), blank(blank) {}
 
   /// For each pixel, each vector. Sums start from `initial`, or without it from zero. That and
-  /// `scales` hold the tile's filters for each span in turn.
-  Values sum(Pointer window, Factors weights, Pointer initial, Pointer scales);
+  /// `scales` hold the tile's filters for each span in turn. `ahead`, if any, runs in each span.
+  Values sum(Pointer window, Factors weights, Pointer initial, Pointer scales,
+             KernelBuilder::Body ahead);
   /// In a tile with no pixels: writes the `initial` that stands in for `blank`.
   void storeInitialSums(Factors weights, Pointer initial);
 

@@ -1,5 +1,7 @@
 #include "codegen/kernels/Epilogue.h"
 
+#include "dialects/graph/Rows.h"
+
 #include <numeric>
 
 using namespace mlir;
@@ -161,6 +163,20 @@ SmallVector<Piece> Epilogue::piecesOf(int64_t count) const {
     pieces.back().distance.back() = start;
   }
   return pieces;
+}
+
+void Epilogue::prefetch(ArrayRef<Index> origin, ArrayRef<Piece> pieces) {
+  SmallVector<const Source *> large = {&output};
+  for (Value input : inputsOf(layer))
+    if (shapeOf(input) == shapeOf(layer) &&
+        !llvm::is_contained(layer.getAnchor()->getOperands(), input))
+      large.push_back(&sourceOf(input, "operand"));
+  Tile tile(*this, origin);
+  for (const Source *source : large)
+    for (const Piece &piece : pieces)
+      if (bytesOf(source->tensor) > b.target().farBytes &&
+          piece.distance.back() * facts(source->type).bytes % b.cacheLine == 0)
+        b.prefetch(tile.address(*source, piece), 0, 1);
 }
 
 void Epilogue::emit(ArrayRef<Index> origin, ArrayRef<Piece> pieces) {

@@ -29,6 +29,9 @@ public:
   /// In a stream: the row that is being computed. Coordinates then count within that row.
   void setRow(Index index) { row = index; }
   void emit(llvm::ArrayRef<Index> origin, llvm::ArrayRef<Piece> pieces);
+  /// Asks for the lines of large tensors that `emit` will touch. A tile's rows lie too far apart
+  /// for a core to foresee them.
+  void prefetch(llvm::ArrayRef<Index> origin, llvm::ArrayRef<Piece> pieces);
   /// Cuts `count` results along the last coordinate into pieces.
   llvm::SmallVector<Piece> piecesOf(int64_t count) const;
 

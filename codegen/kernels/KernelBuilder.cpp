@@ -138,16 +138,21 @@ void KernelBuilder::forTiles(StringRef name, int64_t extent, int64_t tile, Index
 
 void KernelBuilder::forTilesOrSingles(StringRef name, Index count, int64_t tile,
                                       function_ref<void(int64_t)> prepare, TileBody body) {
-  auto inTilesOf = [&](int64_t size) {
-    prepare(size);
-    loop(name, 0, count, size, [&](Index start) {
-      body(size == 1 ? start : codegen::min(start, count - size).named("start"), size);
+  Index tiled = 0;
+  if (tile > 1) {
+    // A few single positions cost less than one more tile.
+    Index rounded = (count + (tile - 1 - tile / 3)) / tile * tile;
+    tiled = (codegen::min(rounded, count) * codegen::min(count / tile, 1)).named("tiled");
+    when(compare(arith::CmpIPredicate::sgt, tiled, 0), [&] {
+      prepare(tile);
+      loop(name, 0, tiled, tile,
+           [&](Index start) { body(codegen::min(start, count - tile).named("start"), tile); });
     });
-  };
-  if (tile == 1)
-    return inTilesOf(1);
-  when(compare(arith::CmpIPredicate::sge, count, tile), [&] { inTilesOf(tile); });
-  when(compare(arith::CmpIPredicate::slt, count, tile), [&] { inTilesOf(1); });
+  }
+  when(compare(arith::CmpIPredicate::slt, tiled, count), [&] {
+    prepare(1);
+    loop(name, tiled, count, 1, [&](Index start) { body(start, 1); });
+  });
 }
 
 void KernelBuilder::forWork(StringRef name, Index items, Body body) {
@@ -282,11 +287,36 @@ Value KernelBuilder::reduce(graph::Reduction kind, Value total, Value value) {
              : arith::AddIOp::create(*this, total, value, arith::IntegerOverflowFlags::nsw);
 }
 
+Value KernelBuilder::acrossLanes(graph::Reduction kind, Value value) {
+  if (machine.lanes == 1)
+    return value;
+  if (kind == graph::Reduction::Sum)
+    return kernel::SumLanesOp::create(*this, value);
+  if (kind == graph::Reduction::Max)
+    return kernel::MaxLanesOp::create(*this, value);
+  return kernel::MinLanesOp::create(*this, value);
+}
+
+Value KernelBuilder::select(graph::Comparison test, Value lhs, Value rhs, Value yes, Value no) {
+  Value mask =
+      kernel::CompareOp::create(*this, vectorType(DType::I32), lhs, rhs, stringifyEnum(test));
+  return kernel::BlendOp::create(*this, mask, yes, no);
+}
+
 void KernelBuilder::fill(Pointer to, Index count, double value) {
   if (count.isConstant() && count.constantPart() == 0)
     return;
   Value pointer = to.materialize();
   kernel::FillOp::create(*this, pointer, count.materialize(*this), value);
+}
+
+void KernelBuilder::prefetch(Pointer from, Index offset, int64_t bytes) {
+  if (machine.prefetchBytes == 0)
+    return;
+  for (int64_t start = 0; start < bytes; start += cacheLine) {
+    Value pointer = from.materialize();
+    kernel::PrefetchOp::create(*this, pointer, (offset + start).materialize(*this));
+  }
 }
 
 void KernelBuilder::copy(Pointer to, Pointer from, Index count) {

@@ -77,7 +77,7 @@ public:
   void forTiles(llvm::StringRef name, int64_t extent, int64_t tile, Index begin, Index end,
                 TileBody body);
   /// Covers exactly `count` positions: with whole tiles, of which the last may overlap the one
-  /// before it, or one at a time if there are too few. `prepare` gets the size before either loop.
+  /// before it, and one at a time where few are left. `prepare` gets the size before either loop.
   void forTilesOrSingles(llvm::StringRef name, Index count, int64_t tile,
                          llvm::function_ref<void(int64_t)> prepare, TileBody body);
   /// The kernel's outermost loop, over the caller's share of `items`.
@@ -112,9 +112,16 @@ public:
   /// A sum must not overflow.
   mlir::Value neutral(graph::Reduction kind, DType type);
   mlir::Value reduce(graph::Reduction kind, mlir::Value total, mlir::Value value);
+  /// The reduction of all lanes, in every lane.
+  mlir::Value acrossLanes(graph::Reduction kind, mlir::Value value);
+  mlir::Value select(graph::Comparison test, mlir::Value lhs, mlir::Value rhs, mlir::Value yes,
+                     mlir::Value no);
 
   // Runs of elements.
   void fill(Pointer to, Index count, double value);
+  /// Asks for `bytes` that start `offset` bytes on, if the target has a cache. They need not exist.
+  void prefetch(Pointer from, Index offset, int64_t bytes);
+  static constexpr int64_t cacheLine = 64;
   void copy(Pointer to, Pointer from, Index count);
 
 private:

@@ -10,13 +10,12 @@ Value Row::reduce(Reduction kind, StringRef name, LaneFunction function) {
 }
 
 Value Row::reduceAt(Reduction kind, StringRef name, VectorFunction function) {
-  int64_t lanes = b.target().lanes, fixed = width.isConstant() ? width.constantPart() : 0,
-          rest = fixed % lanes;
+  int64_t lanes = b.target().lanes, rest = width % lanes;
   auto valueAt = [&](Index i, int64_t count) {
     return function(i, count, b.load(start + i, count));
   };
   Value neutral = b.neutral(kind, start.type());
-  auto addVectors = [&](Index begin, Index end, const Values &initial) {
+  auto addVectors = [&](int64_t begin, int64_t end, const Values &initial) {
     int64_t step = lanes * std::ssize(initial);
     return b.loop("i", begin, end, step, initial, [&](Index i, Values totals) {
       for (auto [k, total] : llvm::enumerate(totals))
@@ -28,8 +27,8 @@ Value Row::reduceAt(Reduction kind, StringRef name, VectorFunction function) {
   constexpr int64_t chains = 4;
   Value total = neutral;
   int64_t done = 0;
-  if (b.target().isSuperscalar && fixed >= 4 * chains * lanes) {
-    done = fixed - fixed % (chains * lanes);
+  if (b.target().isSuperscalar && width >= 4 * chains * lanes) {
+    done = width - width % (chains * lanes);
     Values totals = addVectors(0, done, Values(chains, neutral));
     total = totals.pop_back_val();
     for (Value other : totals)
@@ -40,17 +39,11 @@ Value Row::reduceAt(Reduction kind, StringRef name, VectorFunction function) {
     Value last = valueAt(width - rest, rest);
     total = b.reduce(kind, total, kernel::KeepOp::create(b, last, neutral, rest));
   }
-  if (lanes > 1 && kind == Reduction::Sum)
-    total = kernel::SumLanesOp::create(b, total);
-  else if (lanes > 1 && kind == Reduction::Max)
-    total = kernel::MaxLanesOp::create(b, total);
-  else if (lanes > 1)
-    total = kernel::MinLanesOp::create(b, total);
-  return named(total, name);
+  return named(b.acrossLanes(kind, total), name);
 }
 
 void Row::forEach(function_ref<void(Index, int64_t, Value)> body) {
-  b.forTiles("i", width.constantPart(), b.target().lanes,
+  b.forTiles("i", width, b.target().lanes,
              [&](Index i, int64_t count) { body(i, count, b.load(start + i, count)); });
 }
 

@@ -12,8 +12,7 @@ public:
   /// Takes the column, the count and the lanes of one vector.
   using VectorFunction = llvm::function_ref<mlir::Value(Index, int64_t, mlir::Value)>;
 
-  /// A width that is not constant must be whole vectors, and serves only to reduce.
-  Row(KernelBuilder &b, Pointer start, Index width) : b(b), start(start), width(width) {}
+  Row(KernelBuilder &b, Pointer start, int64_t width) : b(b), start(start), width(width) {}
 
   /// Reduces `function` of each element, and gives the result in every lane.
   mlir::Value reduce(
@@ -26,7 +25,7 @@ public:
 private:
   KernelBuilder &b;
   Pointer start;
-  Index width;
+  int64_t width;
 };
 
 } // namespace qc::codegen

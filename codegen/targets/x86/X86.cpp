@@ -19,7 +19,7 @@ Target withRelatedDots(Target target) {
   target.narrowGroup = 4;
   target.isSuperscalar = true;
   target.loadsNibbles = true;
-  target.prefetchBytes = 2048;
+  target.prefetchBytes = 4096;
   target.epilogueCycles = 3;
   target.nearBytes = 16 << 10;
   target.timeForRam = 0.002;
