@@ -53,7 +53,9 @@ void addPasses(PassManager &manager, Phase phase, const Settings &settings, int6
     return manager.addPass(createMergeKernels());
   case Phase::PlanMemory:
     return manager.addPass(createPlanMemory(
-        {.alignment = target.alignment, .fastBytes = settings.fastRam.value_or(-1)}));
+        {.alignment = target.alignment,
+         .bySize = target.threads > 1 && target.isSuperscalar && settings.goal == "speed",
+         .fastBytes = settings.fastRam.value_or(-1)}));
   }
 }
 

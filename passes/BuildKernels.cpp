@@ -179,6 +179,11 @@ private:
     return pointer;
   }
 
+  Value pointerTo(codegen::Ranges ranges, Type type) {
+    Value &pointer = rangePointers[ranges.tensor];
+    return pointer ? pointer : pointer = pointerTo(codegen::Scratch{ranges.bytes}, type);
+  }
+
   Value pointerTo(codegen::Status, Type type) {
     return kernel::StatusOp::create(builder, builder.getUnknownLoc(), type);
   }
@@ -193,6 +198,7 @@ private:
   SizedStrides sized;
   func::FuncOp model;
   DenseMap<Value, Value> pointers;
+  DenseMap<Value, Value> rangePointers;
   kernel::StreamOp stream;
   int layers = 0;
 };

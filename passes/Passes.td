@@ -188,6 +188,8 @@ def PlanMemory : Pass<"plan-memory", "::mlir::ModuleOp"> {
     Bytes that are live at the same step never share an address.
   }];
   let options = [Option<"alignment", "alignment", "int64_t", "16", "Of every offset, in bytes">,
+                 Option<"bySize", "by-size", "bool", "false",
+                        "Reuse memory only for buffers of the same size, which suits threads">,
                  Option<"fastBytes", "fast-bytes", "int64_t", "-1",
                         "The arena's limit; what does not fit goes to a second, slow one">];
 }

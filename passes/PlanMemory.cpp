@@ -51,6 +51,13 @@ public:
     placed.emplace_back(&next, best);
   }
 
+  /// Puts another arena's buffers after all of this one's.
+  void append(const Arena &other) {
+    for (auto [lifetime, offset] : other.placed)
+      placed.emplace_back(lifetime, offset - other.extent.begin + extent.end);
+    extent.end += other.bytes();
+  }
+
   /// The order of placement, but with the buffers that `isEarly` picks, given their offsets, first.
   Order reordered(function_ref<bool(const Lifetime &, int64_t)> isEarly) const {
     Order early, others;
@@ -121,6 +128,22 @@ Arena smallestArena(const Order &buffers, int64_t alignment) {
   return *best;
 }
 
+/// Threads share buffers of one size in the same way. If only those take each other's places, a
+/// core writes to lines that no other core's cache holds.
+Arena arenaBySize(const Order &buffers, int64_t alignment) {
+  std::map<int64_t, Order> bySize;
+  for (const Lifetime *buffer : buffers)
+    bySize[buffer->bytes].push_back(buffer);
+  Arena arena(alignment);
+  for (const auto &[bytes, equals] : bySize) {
+    Arena part(alignment);
+    for (const Lifetime *buffer : equals)
+      part.place(*buffer);
+    arena.append(part);
+  }
+  return arena;
+}
+
 struct PlanMemory : impl::PlanMemoryBase<PlanMemory> {
   using Base::Base;
 
@@ -132,7 +155,8 @@ struct PlanMemory : impl::PlanMemoryBase<PlanMemory> {
     Order all;
     llvm::append_range(all, llvm::make_pointer_range(lifetimes));
     if (fastBytes < 0)
-      return smallestArena(all, alignment).commit(model, kernel::arenaBytesAttribute, false);
+      return (bySize ? arenaBySize : smallestArena)(all, alignment)
+          .commit(model, kernel::arenaBytesAttribute, false);
 
     // The caller finds inputs in the slow arena.
     auto isInput = [](const Lifetime *l) {

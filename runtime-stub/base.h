@@ -20,7 +20,6 @@
 #ifdef __GNUC__
 #define QC_INLINE static inline __attribute__((always_inline))
 #define QC_KERNEL static __attribute__((noinline))
-#define QC_UNUSED __attribute__((unused))
 #define QC_INFINITY __builtin_inff()
 #define qc_copy_bytes __builtin_memcpy
 #define qc_fill_bytes __builtin_memset
@@ -29,7 +28,6 @@
 #include <string.h>
 #define QC_INLINE static inline
 #define QC_KERNEL static
-#define QC_UNUSED
 #define QC_INFINITY INFINITY
 #define qc_copy_bytes memcpy
 #define qc_fill_bytes memset

@@ -86,10 +86,38 @@ private:
     used.clear();
   }
 
+  void printFrame() {
+    std::string members;
+    for (const Parameter &parameter : printed.parameters) {
+      members += "  " + parameter.declaration + ";\n";
+      use(parameter.name);
+    }
+    printed.code.insert(0, fmt::format(R"(
+/* The parameters of a run, for its tasks, in cache lines of their own. */
+struct frame {{
+  char before[128];
+{}  char after[128];
+}};
+
+static void in_turn(void *context, {}_task *task, void *data, int count) {{
+  (void)context;
+  for (int share = 0; share < count; ++share)
+    task(data, share);
+}}
+)",
+                                       members, name));
+    body = wrapped(
+               fmt::format("struct frame frame = {{{{0}}, {}, {{0}}}};", names(printed.parameters)),
+               1) +
+           "  parallel_for = parallel_for ? parallel_for : in_turn;\n" + body;
+  }
+
   void printRun() {
     body = (printed.checksIndices ? "  int32_t status = 0;\n" : "") + body + "\n  return 0;\n";
     if (target.threads == 1)
       return finishFunction(fmt::format("int {}_run", name), printed.parameters);
+    if (used.contains("context"))
+      printFrame();
     Parameters all = printed.parameters;
     all.insert(all.begin(),
                {{Kind::Arena, "parallel_for", fmt::format("{}_parallel_for *parallel_for", name)},
@@ -154,7 +182,7 @@ private:
       return fmt::format("AT({}, {}, {})", facts(kernel::pointeeOf(pointer)).cName.data(),
                          use("state"), state.getOffset());
     if (Operation *local = pointer.getDefiningOp())
-      return isa<kernel::SizeOp>(local) ? "&size" : "&status";
+      return isa<kernel::SizeOp>(local) ? "&" + use("size") : "&status";
     return use(variables.at(pointer));
   }
 
@@ -174,42 +202,39 @@ private:
     return function;
   }
 
-  /// Likewise, for a function that runs one share of the kernel.
-  std::string taskOf(kernel::LaunchOp launch) {
-    std::string function = kernelOf(launch), task = function + "_task";
-    if (!printedFunctions.insert(task).second)
-      return task;
-    Words arguments;
-    for (auto [index, pointer] : llvm::enumerate(launch.getPointers()))
-      arguments.push_back(
-          fmt::format("({} *)at[{}]", facts(kernel::pointeeOf(pointer)).cName.data(), index));
-    printed.code +=
-        fmt::format("\nstatic void {}(void *data, int share) {{\n  void *const *at = (void *const "
-                    "*)data;\n",
-                    task) +
-        wrapped(fmt::format("{}({}, share, share + 1);", function, fmt::join(arguments, ", ")), 1) +
-        "}\n";
-    return task;
-  }
-
   void printCall(kernel::LaunchOp launch, const std::string &range, int depth) {
     std::string function = kernelOf(launch);
     auto pointers = llvm::map_to_vector(launch.getPointers(),
                                         [&](Value pointer) { return pointerTo(pointer); });
     body += fmt::format("{:{}}/* {} */\n", "", 2 * depth, toCommentText(graph::nodeName(launch)));
-    if (int64_t least = launch.getParallelFrom(); least > 0)
-      line(depth, fmt::format(
-                      "SHARE({}, {}, {}, {}, {});",
-                      least > 1 ? fmt::format("size < {} ? NULL : {}", least, use("parallel_for"))
-                                : use("parallel_for"),
-                      use("context"), taskOf(launch), launch.getWork(), fmt::join(pointers, ", ")));
-    else
-      line(depth, fmt::format("{}({}, {});", function, fmt::join(pointers, ", "), range));
+    line(depth, fmt::format("{}({}, {});", function, fmt::join(pointers, ", "), range));
+  }
+
+  /// A task finds the parameters in a frame. That never changes, and so stays in each core's cache.
+  void printShared(kernel::LaunchOp launch) {
+    std::string task = fmt::format("{}_task_{}", name, layers), outer = std::exchange(body, {});
+    llvm::StringSet<> usedOutside = std::exchange(used, {});
+    printCall(launch, "share, share + 1", 1);
+    printed.code += fmt::format("\nstatic void {}(void *data, int share) {{\n  const struct frame "
+                                "*frame = (const struct frame *)data;\n",
+                                task);
+    for (const Parameter &parameter : printed.parameters)
+      if (used.contains(parameter.name))
+        printed.code += fmt::format("  {} = frame->{};\n", parameter.declaration, parameter.name);
+    printed.code += std::exchange(body, std::move(outer)) + "}\n";
+    used = std::move(usedOutside);
+    std::string loop = use("parallel_for");
+    if (launch.getParallelFrom() > 1)
+      loop = fmt::format("(size < {} ? in_turn : {})", launch.getParallelFrom(), loop);
+    line(1, fmt::format("{}({}, {}, &frame, {});", loop, use("context"), task, launch.getWork()));
   }
 
   void printWhole(kernel::LaunchOp launch) {
     body += "\n";
-    printCall(launch, fmt::format("0, {}", launch.getWork()), 1);
+    if (launch.getParallelFrom() > 0)
+      printShared(launch);
+    else
+      printCall(launch, fmt::format("0, {}", launch.getWork()), 1);
     if (llvm::any_of(launch.getPointers(),
                      [](Value pointer) { return pointer.getDefiningOp<kernel::StatusOp>(); })) {
       printed.checksIndices = true;

@@ -54,19 +54,11 @@ public:
     if (op.getScales())
       scales = b.constant(packSpans(constantOf(op.getScales())), "weight_scales");
 
-    int64_t shares = std::min(schedule.filterShares, b.shares());
-    Index work[] = {shares, liveImages,
-                    ((liveRows + (schedule.bandRows - 1)) / schedule.bandRows).named("bands")};
-    b.forWork(shape.isStreamed ? "row" : "item", work[0] * work[1] * work[2], [&](Index item) {
-      SmallVector<Index> at = delinearize(item, work);
-      Index firstRow = (at[2] * schedule.bandRows).named("first_row");
-      int64_t tile = schedule.vectors * lanes,
-              tiles = llvm::divideCeilSigned(shape.filtersPerBlock(), tile);
-      filterRange[0] = (at[0] * tiles / shares * tile).named("first_filter");
-      filterRange[1] = ((at[0] + 1) * tiles / shares * tile).named("last_filter");
-      b.forTiles(
-          "column", shape.columns.output(), layout.bandColumns,
-          [&](Index column, int64_t columns) { buildBand(at[1], firstRow, column, columns); });
+    forBands([&](Index image, Index firstRow, Index rows) {
+      b.forTiles("column", shape.columns.output(), layout.bandColumns,
+                 [&](Index column, int64_t columns) {
+                   buildBand(image, firstRow, rows, column, columns);
+                 });
     });
     return fmt::format("{} {}x{}x{}{}", shape.isDepthwise ? "depthwise" : "dot", schedule.rows,
                        schedule.columns,
@@ -86,6 +78,49 @@ private:
     SmallVector<Piece> vectors;
     Factors weights = {};
   };
+
+  void shareFilters(Index share, Index shares) {
+    int64_t tile = schedule.vectors * lanes,
+            tiles = llvm::divideCeilSigned(shape.filtersPerBlock(), tile);
+    filterRange[0] = (share * tiles / shares * tile).named("first_filter");
+    filterRange[1] = ((share + 1) * tiles / shares * tile).named("last_filter");
+  }
+
+  /// The loop over work items. `body` gets an image, a first row and a number of rows.
+  void forBands(function_ref<void(Index, Index, Index)> body) {
+    int64_t bandRows = schedule.bandRows;
+    if (b.shares() > 1 && shape.images == 1)
+      return b.forWork("share", b.shares(), [&](Index share) { forBandsOfShare(share, body); });
+    Index work[] = {liveImages, ((liveRows + (bandRows - 1)) / bandRows).named("bands")};
+    shareFilters(0, 1);
+    b.forWork(shape.isStreamed ? "row" : "item", work[0] * work[1], [&](Index item) {
+      SmallVector<Index> at = delinearize(item, work);
+      Index firstRow = (at[1] * bandRows).named("first_row");
+      bool isEven = liveRows.isConstant() && liveRows.constantPart() % bandRows == 0;
+      body(at[0], firstRow, isEven ? bandRows : min(liveRows - firstRow, bandRows).named("rows"));
+    });
+  }
+
+  void forBandsOfShare(Index share, function_ref<void(Index, Index, Index)> body) {
+    // With many rows, a thread keeps those that it had in the layer before.
+    constexpr int64_t fewestRows = 32;
+    Index rowShares = b.shares() / schedule.filterShares;
+    if (schedule.filterShares > 1 && !liveRows.isConstant())
+      rowShares =
+          (min(liveRows / (fewestRows * b.shares()), 1) * (b.shares() - 1) + 1).named("row_shares");
+    shareFilters(rowShares.is(b.shares()) ? 0 : share / rowShares, Index(b.shares()) / rowShares);
+    int64_t unit = liveRows.isConstant() ? schedule.rows : 1;
+    auto start = [&](Index part) {
+      return min((part * liveRows / rowShares + unit / 2) / unit * unit, liveRows);
+    };
+    Index part = share % rowShares, begin = start(part).named("begin_row");
+    Index end = max(start(part + 1), (part + 1) / rowShares * liveRows).named("end_row");
+    if (shape.rows.span() > shape.rows.stride && !rowShares.is(1))
+      stager.prefetchBorders(begin, end);
+    b.loop("first_row", begin, end, schedule.bandRows, [&](Index firstRow) {
+      body(0, firstRow, min(end - firstRow, schedule.bandRows).named("rows"));
+    });
+  }
 
   /// In the order of use: tile of filters, dot, filter, factor.
   Tensor pack(const Tensor &filters) const {
@@ -166,11 +201,8 @@ private:
     }
   }
 
-  void buildBand(Index image, Index firstRow, Index firstColumn, int64_t columns) {
+  void buildBand(Index image, Index firstRow, Index rows, Index firstColumn, int64_t columns) {
     int64_t allRows = shape.rows.output(), block = shape.filtersPerBlock();
-    Index rows = liveRows.isConstant() && allRows % schedule.bandRows == 0
-                     ? schedule.bandRows
-                     : min(liveRows - firstRow, schedule.bandRows).named("rows");
     Pointer band = stager.band(image, firstRow, rows, firstColumn, columns);
     epilogue.setRow(firstRow);
     Index firstPixel = shape.isStreamed ? 0 : (image * allRows + firstRow) * shape.columns.output();

@@ -26,11 +26,12 @@ public:
       : target(target), layout(layout), dot(layout.dot), shape(layout.shape),
         filterBytes(std::ssize(layout.filterOrder) * layout.weightBytes),
         vectors(llvm::divideCeilSigned(shape.filtersPerBlock(), target.lanes)) {
-    // Threads share whichever is larger, the weights or the activations, and both read the other.
+    // Activations that cross between cores cost several times as much as weights that both read.
+    constexpr int64_t crossing = 8;
     int64_t pixels = shape.rows.output() * shape.columns.output();
     if (shape.images == 1 && shape.groups == 1 && vectors >= target.threads &&
         (isSized || filterBytes * shape.filters >
-                        shape.rows.input * shape.inputRow() + pixels * shape.filters))
+                        crossing * (shape.rows.input * shape.inputRow() + pixels * shape.filters)))
       filterShares = target.threads;
     else if (shape.images == 1)
       rowShares = target.threads;
@@ -133,10 +134,7 @@ private:
     while (rows < all &&
            layout.bandBytes(rows + tileRows) + (rows + tileRows) * inputRowBytes <= budget)
       rows += tileRows;
-    if (rowShares == 1)
-      return std::min(rows, all);
-    int64_t bands = llvm::divideCeilSigned(all, rows * rowShares) * rowShares;
-    return std::min(llvm::divideCeilSigned(all, bands * tileRows) * tileRows, all);
+    return std::min(rows, all);
   }
 
   void addStaging(ConvSchedule &schedule) const {

@@ -11,7 +11,7 @@ struct ConvSchedule {
   int64_t vectors = 1;
   /// Output rows staged at a time; a multiple of `rows`, or all of them.
   int64_t bandRows = 1;
-  /// Threads share the filters if this is more than 1, and otherwise the bands.
+  /// Threads share the filters if this is more than 1, and otherwise the images or the rows.
   int64_t filterShares = 1;
   /// Estimates, without the epilogue.
   double cycles = 0;

@@ -38,6 +38,19 @@ Pointer ConvStager::band(Index imageIndex, Index firstRow, Index rows, Index fir
   return patches;
 }
 
+void ConvStager::prefetchBorders(Index begin, Index end) {
+  const WindowAxis &axis = shape.rows;
+  int64_t rowBytes = shape.inputRow() * facts(input.type()).bytes;
+  auto prefetch = [&](Index first, Index last) {
+    b.loop("byte", max(first, 0) * rowBytes, min(last, axis.input) * rowBytes, b.cacheLine,
+           [&](Index byte) { b.prefetch(input, byte, 1); });
+  };
+  if (b.target().prefetchBytes == 0)
+    return;
+  prefetch(begin * axis.stride - axis.before, begin * axis.stride);
+  prefetch(end * axis.stride, (end - 1) * axis.stride - axis.before + axis.span());
+}
+
 Pointer ConvStager::inputRow(Index row) {
   return shape.isStreamed ? b.row(op.getInput(), input, row) : image + row * shape.inputRow();
 }

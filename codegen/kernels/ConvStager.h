@@ -13,6 +13,9 @@ public:
 
   /// The window of the band's first output.
   Pointer band(Index image, Index firstRow, Index rows, Index firstColumn, int64_t columns);
+  /// Asks at once for the input rows that the windows of outputs `begin..end` share with their
+  /// neighbours. Another core has those, and would hand them over a line at a time.
+  void prefetchBorders(Index begin, Index end);
 
 private:
   Pointer inputRow(Index row);

@@ -45,7 +45,8 @@ void ConvTile::storeInitialSums(Factors weights, Pointer initial) {
 }
 
 Values ConvTile::sumSpan(Index span, Pointer window, Factors weights, Pointer initial) {
-  TapLoop all = layout.windows().loops.back(), inSpan{all.count / layout.spans, all.stride};
+  TapLoop all = layout.windows().loops.back(),
+          inSpan{all.count / layout.spans, windows.empty() ? 0 : all.stride};
   Pointer taps = window.at(span * (inSpan.count * inSpan.stride), "span_taps");
   Factors factors = weights.at(span, inSpan.count * weightsPerDot(), "span_factors");
   return sumWindow(inSpan, taps, factors, initial ? initial + span * filters() : initial);

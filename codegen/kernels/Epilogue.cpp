@@ -1,5 +1,6 @@
 #include "codegen/kernels/Epilogue.h"
 
+#include "codegen/kernels/Ranges.h"
 #include "dialects/graph/Rows.h"
 
 #include <numeric>
@@ -95,13 +96,35 @@ private:
 };
 
 Epilogue::Epilogue(KernelBuilder &b, LayerOp layer, ArrayRef<int64_t> axesPerCoordinate)
-    : b(b), layer(layer), axesPerCoordinate(axesPerCoordinate), supplied(layer.getAnchor()) {
+    : b(b), layer(layer), axesPerCoordinate(axesPerCoordinate), supplied(layer.getAnchor()),
+      widthOfRange(rangeWidth(b.target(), layer)) {
   output.type = dtypeOf(layer);
   output.name = "output";
   output.pointer = b.output();
   output.strides = stridesOf(shapeOf(layer));
   output.tensor = layer;
   output.rowStride = rowStrideOf(shapeOf(layer));
+  if (widthOfRange != 0)
+    for (Reduction end : {Reduction::Min, Reduction::Max})
+      b.fill(rangeEnd(b, layer, end, 0),
+             b.live(layer, sizeOf(layer) / widthOfRange, widthOfRange) * b.target().lanes,
+             neutralOf(end, DType::F32));
+}
+
+void Epilogue::widenRange(Index row, ArrayRef<Piece> results) {
+  int64_t lanes = b.target().lanes;
+  for (Reduction end : {Reduction::Min, Reduction::Max}) {
+    Pointer place = rangeEnd(b, layer, end, widthOfRange == sizeOf(layer) ? 0 : row);
+    Value extreme;
+    for (const Piece &result : results) {
+      Value x =
+          result.count == lanes
+              ? result.lanes
+              : kernel::KeepOp::create(b, result.lanes, b.neutral(end, DType::F32), result.count);
+      extreme = extreme ? b.reduce(end, extreme, x) : x;
+    }
+    b.store(place, b.reduce(end, b.load(place, lanes), extreme), lanes);
+  }
 }
 
 int64_t Epilogue::rowStrideOf(ArrayRef<int64_t> shape) {
@@ -182,12 +205,17 @@ void Epilogue::prefetch(ArrayRef<Index> origin, ArrayRef<Piece> pieces) {
 void Epilogue::emit(ArrayRef<Index> origin, ArrayRef<Piece> pieces) {
   Tile tile(*this, origin);
   const DTypeFacts &type = facts(output.type);
+  SmallVector<Piece> ofRow;
   while (!pieces.empty()) {
     const Piece &first = pieces.consume_front();
     Lanes result = tile.compute(first);
     if (type.bytes > 1) {
       Value settled = result.settle(b);
       b.store(tile.address(output, first), settled, first.count);
+      ofRow.push_back({{}, first.count, settled});
+      if (widthOfRange != 0 &&
+          (pieces.empty() || pieces.front().distance.front() != first.distance.front()))
+        widenRange(origin.front() + first.distance.front(), std::exchange(ofRow, {}));
       continue;
     }
     // Whole vectors that follow each other in memory, even across pixels, narrow together.

@@ -51,6 +51,7 @@ private:
   };
   class Tile;
 
+  void widenRange(Index row, llvm::ArrayRef<Piece> results);
   Shape stridesOf(llvm::ArrayRef<int64_t> shape) const;
   int64_t rowStrideOf(llvm::ArrayRef<int64_t> shape);
   Source constantSource(const Tensor &data, llvm::StringRef name);
@@ -62,6 +63,8 @@ private:
   /// The op whose results the kernel supplies, if any.
   mlir::Operation *supplied;
   Source output;
+  /// Of the ranges that the layer keeps; 0 for none.
+  int64_t widthOfRange;
   Index row;
   /// By tensor, or by op and name. Entries keep their addresses.
   std::map<std::pair<const void *, std::string>, Source> sources;

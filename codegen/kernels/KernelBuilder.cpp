@@ -5,6 +5,8 @@
 #include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/IR/Matchers.h>
 
+#include <bit>
+
 using namespace mlir;
 
 namespace qc::codegen {
@@ -55,12 +57,19 @@ Pointer KernelBuilder::scratch(DType type, int64_t elements, StringRef name, boo
   int64_t bytes = elements * facts(type).bytes;
   if (shareCount == 1)
     return addParameter(type, name, Scratch{bytes, kept}, /*written=*/true);
-  // Cores that write to neighbouring cache lines still fetch each other's.
-  constexpr int64_t apart = 128;
-  bytes = llvm::divideCeilSigned(bytes, apart) * apart;
+  // With few different sizes, kernels reuse the scratch memory that their core already holds.
+  bytes = std::max<int64_t>(std::bit_ceil<uint64_t>(bytes), 2 * cacheLine);
   Pointer all = addParameter(type, name, Scratch{bytes * shareCount, kept}, /*written=*/true);
   return all.at(Index(*this, kernel.getArguments().end()[-2]) * (bytes / facts(type).bytes),
                 "own_" + name.str());
+}
+
+Pointer KernelBuilder::ranges(Value tensor, int64_t elements) {
+  Pointer &pointer = rangesOf[tensor];
+  if (!pointer)
+    pointer = addParameter(DType::F32, "ranges", Ranges{tensor, 4 * elements},
+                           /*written=*/tensor == layer);
+  return pointer;
 }
 
 Pointer KernelBuilder::row(Value tensor, Pointer base, Index index) {

@@ -23,12 +23,18 @@ struct RowTable {
   mlir::Value tensor;
 };
 
+/// What a tensor's layer keeps of its range; see Ranges.h.
+struct Ranges {
+  mlir::Value tensor;
+  int64_t bytes;
+};
+
 /// Where a kernel reports an error.
 struct Status {};
 
 /// What the model function passes for a kernel's pointer. A value is a tensor of the graph, and a
 /// tensor is constant data.
-using Binding = std::variant<mlir::Value, Tensor, Scratch, RowTable, Status>;
+using Binding = std::variant<mlir::Value, Tensor, Scratch, RowTable, Ranges, Status>;
 
 /// Builds one kernel function: its parameters as they are asked for, its loops and its vectors.
 class KernelBuilder : public mlir::ImplicitLocOpBuilder {
@@ -49,6 +55,7 @@ public:
   Pointer input(mlir::Value tensor, llvm::StringRef name = "input");
   Pointer constant(const Tensor &data, llvm::StringRef name);
   Pointer scratch(DType type, int64_t elements, llvm::StringRef name, bool kept = false);
+  Pointer ranges(mlir::Value tensor, int64_t elements);
   Pointer status() { return addParameter(DType::I32, "status", Status(), /*written=*/true); }
   /// Row `index` of a tensor that a kernel has as `base`. Rows lie along axis 1.
   Pointer row(mlir::Value tensor, Pointer base, Index index);
@@ -137,6 +144,7 @@ private:
   llvm::SmallVector<Binding> bound;
   llvm::DenseMap<mlir::Value, Pointer> inputs;
   llvm::DenseMap<mlir::Value, Pointer> rowTables;
+  llvm::DenseMap<mlir::Value, Pointer> rangesOf;
   int64_t workItems = 1;
 };
 

@@ -1,5 +1,6 @@
 #include "codegen/kernels/Epilogue.h"
 #include "codegen/kernels/Kernels.h"
+#include "codegen/kernels/Ranges.h"
 #include "codegen/kernels/Row.h"
 
 #include <mlir/Dialect/Math/IR/Math.h>
@@ -24,9 +25,14 @@ std::string forEachRow(KernelBuilder &b, LayerOp layer, function_ref<void(Row &,
   b.forParts("row", sizeOf(input) / width, [&](Index index) {
     Row row = rowOf(b, input, width, index);
     body(row, [&](Row::LaneFunction function) {
-      row.forEach([&](Index i, int64_t count, Value x) {
-        epilogue.emit({index, i}, {Piece{{0, 0}, count, function(x)}});
-      });
+      Pointer start = b.input(input) + index * width;
+      b.forTiles("i", width, b.target().lanes * b.target().narrowGroup,
+                 [&](Index i, int64_t count) {
+                   SmallVector<Piece> pieces = epilogue.piecesOf(count);
+                   for (Piece &piece : pieces)
+                     piece.lanes = function(b.load(start + i + piece.distance.back(), piece.count));
+                   epilogue.emit({index, i}, pieces);
+                 });
     });
   });
   return "rows";
@@ -52,11 +58,13 @@ Value reciprocal(KernelBuilder &b, Value half) {
 
 std::string buildRowReduce(KernelBuilder &b, LayerOp layer, ReduceOp op) {
   Epilogue epilogue(b, layer, {rankOf(op), 0});
+  bool isKept = readsRanges(b.target(), op);
   b.forParts("row", sizeOf(op), [&](Index index) {
-    Row row = rowOf(b, op.getInput(), windowSize(op), index);
+    Row row = isKept ? Row(b, rangeEnd(b, op.getInput(), op.getKind(), index), b.target().lanes)
+                     : rowOf(b, op.getInput(), windowSize(op), index);
     epilogue.emit({index, 0}, {Piece{{0, 0}, 1, row.reduce(op.getKind(), "reduced")}});
   });
-  return "rows";
+  return isKept ? "kept by its producer" : "rows";
 }
 
 std::string buildSoftmax(KernelBuilder &b, LayerOp layer, SoftmaxOp op) {

@@ -12,21 +12,6 @@ namespace {
 /// Above this, C compilers take too long over an array, and the assembler includes the bytes.
 constexpr size_t largestArray = 128 << 10;
 
-constexpr llvm::StringLiteral sharing = R"(
-/* Runs a layer's shares on the caller's threads, or else one after another. */
-#define SHARE(parallel_for, context, task, shares, ...) \
-  do { \
-    const void *pointers[] = {__VA_ARGS__}; \
-    ((parallel_for) ? (parallel_for) : in_turn)(context, task, (void *)pointers, shares); \
-  } while (0)
-
-QC_UNUSED static void in_turn(void *context, void (*task)(void *, int), void *data, int count) {
-  (void)context;
-  for (int share = 0; share < count; ++share)
-    task(data, share);
-}
-)";
-
 std::string printKernels(const Library &library, const std::string &code) {
   bool isPassed = library.settings.weightsFile;
   return fmt::format(
@@ -47,14 +32,13 @@ std::string printKernels(const Library &library, const std::string &code) {
 #else
 #define LAYER_DONE(layer, result, bytes)
 #endif
-{sharing}{code})",
+{code})",
       fmt::arg("name", library.name()), fmt::arg("hook", library.macro("LAYER_HOOK")),
       fmt::arg("code", code),
       fmt::arg("declaration",
                isPassed ? ""
                         : "extern QC_HIDDEN const uint8_t " + library.name() + "_weights[];\n\n"),
-      fmt::arg("weights", isPassed ? "(const uint8_t *)weights" : library.name() + "_weights"),
-      fmt::arg("sharing", library.target().threads > 1 ? sharing.data() : ""));
+      fmt::arg("weights", isPassed ? "(const uint8_t *)weights" : library.name() + "_weights"));
 }
 
 std::string printWeightArray(const Library &library, llvm::StringRef weights) {

@@ -31,7 +31,7 @@ std::optional<int64_t> worstStack(const Path &usage, const Library &library) {
       entries += bytes;
       continue;
     }
-    int64_t &frame = function.ends_with("_task") ? task : deepest;
+    int64_t &frame = function.contains(":" + library.name() + "_task_") ? task : deepest;
     frame = std::max(frame, bytes);
   }
   return entries + task + deepest + library.target().stackMargin;

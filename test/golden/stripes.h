@@ -4,6 +4,7 @@
 #ifndef STRIPES_QCOMPILE_H
 #define STRIPES_QCOMPILE_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* The library is for x86-64 with AVX2 (Haswell, Zen and later). */
@@ -41,10 +42,10 @@
 extern "C" {
 #endif
 
-/* Runs the model once, and returns 0; or 1, with nothing written, if an index is outside its
- * embedding's table. The caller owns every buffer. Inputs are only read, and
- * neither an output nor the arena may overlap another buffer. Inputs and outputs need only the
- * alignment of their elements. Threads may call this at once, each with its own arena. */
+/* Runs the model once, and returns 0 or an ERROR. After an error, only the arena has changed.
+ * The caller owns every buffer. Inputs are only read, and no buffer that is written may overlap
+ * another. Inputs and outputs need only the alignment of their elements. Threads may call this at
+ * once, each with buffers of its own. */
 int stripes_run(void *arena, const int8_t *input, int8_t *output);
 
 #ifdef STRIPES_LAYER_HOOK

@@ -2,10 +2,11 @@
 
 import os
 
+import numpy as np
 import pytest
 from conftest import EMULATED_TARGETS, HOSTED_TARGETS, NATIVE_TARGETS
 from models.random_graphs import RandomImageNet, RandomPt2, RandomTflite
-from models.random_transformers import RandomTransformer
+from models.random_transformers import RandomDecoder, RandomTransformer
 
 SEEDS = range(*map(int, os.environ.get("QCOMPILE_SEEDS", "0:12").split(":")))
 STRICT = "-Wall -Wextra -Wpedantic -Werror"
@@ -14,7 +15,7 @@ SANITIZED = "-O1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-
 FUSING = "-ffp-contract=fast" + (" -mfma" if "x86-avx2" in NATIVE_TARGETS else "")
 
 graphs = pytest.mark.parametrize(
-    "graph", [RandomTflite, RandomPt2, RandomImageNet, RandomTransformer]
+    "graph", [RandomTflite, RandomPt2, RandomImageNet, RandomTransformer, RandomDecoder]
 )
 
 
@@ -25,7 +26,7 @@ def verify(qcompile, graph, seed, target, *options):
         ["--optimize=ram"],
         ["--optimize=size", "--io=quantized"],
         ["--optimize=ram", "--overwrite-input"],
-        ["--ram-limit=1G"],
+        ["--ram-limit=1G", f"--threads={2 + seed // 6 % 2}", "--weights-file"],
         ["--optimize=ram", "--fast-ram=600"],
     ][seed % 6]
     done = qcompile("verify", qcompile.save(graph(seed).build()), "-t", target, *schedule, *options)
@@ -61,3 +62,17 @@ def test_under_qemu(qcompile, graph, target, seed):
 @pytest.mark.parametrize("seed", SEEDS[:4])
 def test_instruction_models(qcompile, graph, seed):
     verify(qcompile, graph, seed, "x86-avx512vnni", "--emulate", "--cflags=-O1")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_dynamic_size_gives_what_a_fixed_one_does(qcompile, seed):
+    """The reference target reads the model again, with the size of its data."""
+    model, rng = qcompile.save(RandomDecoder(2_000_000 + seed).build()), np.random.default_rng(seed)
+    first = qcompile.inspect(model, "-t", "c")["inputs"][0]
+    first["shape"][1] = rng.integers(1, first["shape"][1])
+    inputs = rng.uniform(0, 4, (2, *first["shape"])).astype(first["type"]), np.int64([[0], [2]])
+    expected = qcompile.run(model, *inputs)
+    found = qcompile.run(model, *inputs, target="host")
+    assert np.linalg.norm(found - expected) < 0.03 * np.linalg.norm(expected)
+    threaded = qcompile.run(model, *inputs, target="host", options=[f"--threads={2 + seed % 3}"])
+    np.testing.assert_array_equal(threaded, found)

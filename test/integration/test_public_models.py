@@ -10,7 +10,8 @@ from conftest import QCOMPILE, ROOT, call
 SHARED = ROOT.parent / "shared"
 TFLITE = "kws vww resnet8 ad01 sww hello_world micro_speech person_detect mobilenet_v2_int8".split()
 PT2 = "add add_mul two_heads convnet w2l_small mv2 mv3 resnet18".split()
-PT2 += ["mlp_dynamic", "mlp_8da4w", "mlp_8da4w_subclass", "embedding_4bit", "vit_tiny"]
+TRANSFORMERS = "mlp_dynamic mlp_8da4w mlp_8da4w_subclass embedding_4bit vit_tiny llama_tiny".split()
+PT2 += TRANSFORMERS
 MODELS = [name + ".tflite" for name in TFLITE] + [name + ".pt2" for name in PT2]
 
 pytestmark = pytest.mark.skipif(not (SHARED / "check").exists(), reason="there is no ../shared")
@@ -31,6 +32,38 @@ def test_check(model, target):
 )
 def test_check_on_firmware_targets(model, target):
     test_check(model, target)
+
+
+@pytest.mark.parametrize("target", ["xtensa-lx6", "cortex-m55"])
+@pytest.mark.parametrize("name", TRANSFORMERS)
+def test_transformers_on_firmware_targets(name, target):
+    test_check(name + ".pt2", target)
+
+
+def test_a_prompt_in_one_run_gives_what_single_tokens_do(qcompile):
+    model, case = SHARED / "torch/llama_tiny.pt2", np.load(SHARED / "torch/llama_tiny.case.npz")
+    tokens, positions = case["in0"], case["in1"]
+    files = qcompile.input_options(
+        [tokens[:10].reshape(1, 10), positions[0], tokens[10:], positions[10:]]
+    )
+    qcompile("run", model, *files, "--output=both.npz")
+    found, singly = (
+        np.load(qcompile.folder / "both.npz")["output0"],
+        qcompile.run(model, tokens, positions, target="host"),
+    )
+    assert np.linalg.norm(found - singly[9:]) < 0.03 * np.linalg.norm(found)
+
+
+def test_the_example_generates_until_the_cache_is_full(qcompile, tmp_path):
+    qcompile(SHARED / "torch/llama_tiny.pt2", "--name=llm", "--threads=2", "--weights-file")
+    call(
+        "gcc", "-Illm", ROOT / "examples/generate/main.c", "llm/libllm.a", "-pthread", cwd=tmp_path
+    )
+    tokens = call(
+        "./a.out", "llm/llm_weights.bin", -1, input="5 6 7 8", cwd=tmp_path
+    ).stdout.split()
+    logits = qcompile.run(SHARED / "torch/llama_tiny.pt2", np.int64([[5, 6, 7, 8]]), np.int64([0]))
+    assert (len(tokens), int(tokens[0])) == (61, logits.argmax())
 
 
 @pytest.mark.parametrize("name", ["mv2", "mv3", "resnet18"])

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from conftest import call, every_target
 from models.pt2 import Pt2
+from models.random_transformers import RandomTransformer
 
 
 def lookup(table):
@@ -32,8 +33,9 @@ def test_a_refused_index_leaves_the_output_alone(qcompile, tmp_path):
     (tmp_path / "main.c").write_text("""
         #include "out/net.h"
         int main(void) {
+          static char arena[NET_ARENA_BYTES] NET_ARENA_ATTRIBUTES;
           float output[6] = {7};
-          return net_run(0, (int64_t[]){0, 4}, output) != 1 || output[0] != 7;
+          return net_run(arena, (int64_t[]){0, 4}, output) != NET_ERROR_INDEX || output[0] != 7;
         }""")
     call("gcc", "main.c", "out/libnet.a", "-o", "main", cwd=tmp_path)
     call(tmp_path / "main")
@@ -118,8 +120,77 @@ def test_constant_indices_and_conversions(qcompile):
     assert qcompile.run(model, np.float32([[10], [20]])).tolist() == [[12], [23]]
 
 
-@pytest.mark.parametrize("operator", ["view", "add", "to"])
-def test_int64_is_refused_in_plain_words(qcompile, operator):
+@every_target
+def test_int64_arithmetic(qcompile, target):
     model = Pt2()
-    model.returning(model.op(operator, model.input((1, 2), "int64"), [2], other=1))
-    assert "only go straight to an embedding" in qcompile.error(qcompile.save(model))
+    x = model.input([5], "int64")
+    results = [
+        model.op("div", x, gives="int64", other=4, rounding_mode=mode)
+        for mode in ("trunc", "floor")
+    ]
+    results.append(model.op("le", x, gives="bool", other=-4))
+    values = np.int64([-(2**24), -5, -4, 7, 2**24])
+    found = qcompile.run(model.returning(*results), values, target=target)
+    assert [array.dtype for array in found] == [np.int64, np.int64, np.uint8]
+    np.testing.assert_array_equal(found, [np.trunc(values / 4), values // 4, values <= -4])
+    inputs = qcompile.input_options([values + 1])
+    assert "outside" in qcompile.error("run", qcompile.save(model), "-t", target, *inputs)
+
+
+def test_int64_that_could_wrap_is_refused(qcompile):
+    model = Pt2()
+    x = model.input([2], "int64")
+    model.returning(model.op("mul", x, gives="int64", other=x))
+    assert "more than the 32 bits" in qcompile.error(qcompile.save(model))
+
+
+@every_target
+def test_sine_and_cosine_of_large_angles(qcompile, target):
+    model, angles = Pt2(), np.float32([0, 1e-5, -1.5, 3.1415927, 511, -70000.5, 400000, np.inf])
+    x = model.input(angles.shape)
+    found = qcompile.run(
+        model.returning(model.op("sin", x), model.op("cos", x)), angles, target=target
+    )
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_allclose(
+            found, [np.sin(np.float64(angles)), np.cos(np.float64(angles))], atol=3e-7
+        )
+
+
+def test_mixed_products_and_the_quantized_add(qcompile):
+    model, x = Pt2(), np.float32([[1, 2, 3]])
+    codes, source = np.int8([[1, 2, 3], [4, 5, -6], [7, 8, 9]]), model.input((1, 3))
+    common = {"input": source, "weight": model.constant(codes, "int8")}
+    by_term = model.node(
+        "quantized_decomposed.mixed_mm",
+        model.tensor((1, 3)),
+        common | {"weight_scales": model.constant([1, 2, 4])},
+    )
+    scales = np.float32([[1, 2], [3, 4], [5, 6]])
+    by_group = model.node(
+        "quantized_decomposed.mixed_linear",
+        model.tensor((1, 3)),
+        common | {"weight_scales": model.constant(scales)},
+    )
+    a = model.quantize(source, 1, 0)
+    arguments = {
+        "a": a,
+        "a_scale": 0.5,
+        "a_zero_point": 1,
+        "b": a,
+        "b_scale": 2.0,
+        "b_zero_point": 0,
+    }
+    arguments |= {"out_scale": 0.5, "out_zero_point": 3, "out_quant_min": -128, "out_quant_max": 15}
+    total = model.node("quantized_decomposed.add", model.tensor((1, 3), "int8"), arguments)
+    found = qcompile.run(model.returning(by_term, by_group, total), x, target="host")
+    np.testing.assert_array_equal(
+        found, [x * [1, 2, 4] @ codes, x @ (codes * scales[:, [0, 0, 1]]).T, [[7, 12, 15]]]
+    )
+
+
+def test_the_producer_keeps_the_range_of_each_token(qcompile):
+    model = RandomTransformer(1)
+    x = model.op("rms_norm", model.input((1, 4, 64)), normalized_shape=[64])
+    layers = qcompile.inspect(model.returning(model.quantized(x)), "-t", "x86-avx2")["layers"]
+    assert [layer["kernel"] for layer in layers].count("kept by its producer") == 2

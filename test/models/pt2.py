@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 DTYPES = {"uint8": 1, "int8": 2, "int16": 3, "int32": 4, "int64": 5, "float32": 7, "float64": 8}
+DTYPES["bool"] = 12
 
 
 @dataclass
@@ -17,11 +18,34 @@ class Tensor:
     dtype: str
 
 
+class Size(int):
+    """A dynamic extent, whose value as a number is its bound."""
+
+    def __new__(cls, bound, expression="Symbol('s0', positive=True, integer=True)"):
+        size = super().__new__(cls, bound)
+        size.expression = expression
+        return size
+
+    def times(self, factor):
+        return Size(self * factor, f"Mul(Integer({factor}), {self.expression})")
+
+
+@dataclass
+class Number:
+    """An integer that a node computes."""
+
+    name: str
+
+
+def extent(n):
+    return {"as_expr": {"expr_str": n.expression}} if isinstance(n, Size) else {"as_int": int(n)}
+
+
 def tensor_meta(shape, dtype, strides=None):
     strides = strides or [math.prod(shape[i + 1 :]) for i in range(len(shape))]
     return {
         "dtype": DTYPES[dtype],
-        "sizes": [{"as_int": int(n)} for n in shape],
+        "sizes": [extent(n) for n in shape],
         "strides": [{"as_int": int(n)} for n in strides],
         "storage_offset": {"as_int": 0},
     }
@@ -30,6 +54,8 @@ def tensor_meta(shape, dtype, strides=None):
 def argument(value):
     if isinstance(value, Tensor):
         return {"as_tensor": {"name": value.name}}
+    if isinstance(value, Number):
+        return {"as_sym_int": {"as_name": value.name}}
     if isinstance(value, list | tuple):
         if value and isinstance(value[0], Tensor):
             return {"as_tensors": [{"name": tensor.name} for tensor in value]}
@@ -46,11 +72,31 @@ class Pt2:
     def __init__(self):
         self.values, self.nodes, self.specs, self.outputs = {}, [], [], []
         self.weights, self.files = {}, {}
+        self.numbers, self.ranges, self.mutations = {}, {}, []
 
     def tensor(self, shape, dtype="float32", name=None):
         name = name or f"t{len(self.values)}"
         self.values[name] = tensor_meta(shape, dtype)
-        return Tensor(name, tuple(int(n) for n in shape), dtype)
+        return Tensor(name, tuple(n if isinstance(n, Size) else int(n) for n in shape), dtype)
+
+    def size(self, bound, symbol="s0"):
+        self.ranges[symbol] = {"min_val": 2, "max_val": bound}
+        return Size(bound or 2, f"Symbol('{symbol}', positive=True, integer=True)")
+
+    def number(self, target, expression, **arguments):
+        name = f"n{len(self.numbers)}"
+        self.numbers[name] = {"as_expr": {"expr_str": expression}}
+        return self.node(target, Number(name), arguments)
+
+    def item(self, tensor):
+        return self.number("aten.item", f"Symbol('u{len(self.numbers)}')", x=tensor)
+
+    def keep(self, buffer, value):
+        """Makes a constant into state, as run_decompositions() writes it."""
+        self.mutations.append(
+            {"buffer_mutation": {"arg": {"name": value.name}, "buffer_name": buffer.name}}
+        )
+        return value
 
     def input(self, *args, **options):
         tensor = self.tensor(*args, **options)
@@ -80,9 +126,9 @@ class Pt2:
         )
         return result
 
-    def op(self, operator, x, shape=None, name=None, **arguments):
+    def op(self, operator, x, shape=None, name=None, gives="float32", **arguments):
         """An ATen operator, whose result has the shape of `x` unless told otherwise."""
-        result = self.tensor(x.shape if shape is None else shape, name=name)
+        result = self.tensor(x.shape if shape is None else shape, gives, name)
         return self.node("aten." + operator, result, {"self": x} | arguments)
 
     def quantize(self, x, scale, zero_point, dtype="int8"):
@@ -115,13 +161,21 @@ class Pt2:
 
     def save(self, stem):
         module = {
-            "graph": {"nodes": self.nodes, "tensor_values": self.values},
-            "signature": {"input_specs": self.specs, "output_specs": self.outputs},
+            "graph": {
+                "nodes": self.nodes,
+                "tensor_values": self.values,
+                "sym_int_values": self.numbers,
+            },
+            "signature": {"input_specs": self.specs, "output_specs": self.mutations + self.outputs},
         }
         files = {
             "archive_format": "pt2",
             "models/model.json": json.dumps(
-                {"graph_module": module, "schema_version": {"major": 8}}
+                {
+                    "graph_module": module,
+                    "schema_version": {"major": 8},
+                    "range_constraints": self.ranges,
+                }
             ),
             "data/weights/model_weights_config.json": json.dumps({"config": self.weights}),
             "data/constants/model_constants_config.json": '{"config": {}}',

@@ -28,8 +28,7 @@ class RandomTransformer(RandomGraph, Pt2):
 
     def quantized(self, x):
         """By token or as a whole, with each form of parameters."""
-        blocks = self.pick(x.shape, (1, 1, x.shape[2]))
-        shape = [extent // block for extent, block in zip(x.shape, blocks, strict=True)]
+        blocks, shape = self.pick((x.shape, (1, 1, 1)), ((1, 1, x.shape[2]), (*x.shape[:2], 1)))
         dtype = np.dtype(self.pick("int8", "int8", "uint8"))
         mapping = self.pick("ASYMMETRIC", "ASYMMETRIC", "SYMMETRIC")
         common = {"input": x, "block_size": blocks}
@@ -98,3 +97,96 @@ class RandomTransformer(RandomGraph, Pt2):
         result = self.tensor(queries.shape)
         self.node("aten.scaled_dot_product_attention", result, arguments)
         return self.op("reshape", result, x.shape)
+
+
+class RandomDecoder(RandomTransformer):
+    """With a dynamic number of tokens, a position, and caches."""
+
+    def build(self):
+        self.length = self.size(self.pick(2, 9, 20, 70))
+        self.room = self.length + self.pick(1, 6)
+        shape = (self.pick(1, 1, 2), self.length, self.width())
+        x = self.pick(self.input, self.embedding)(shape)
+        self.position = self.item(self.input([1], "int64"))
+        steps = [self.norm, self.rms, self.cached, self.cached, self.mixed, self.pooled, self.gated]
+        x = self.pick(*steps)(self.linear(self.cached(self.linear(x))))
+        x = self.linear(self.pick(*steps)(x))
+        if self.pick(False, True):
+            x = self.op("select", x, (x.shape[0], x.shape[2]), dim=1, index=-1)
+        return self.returning(x)
+
+    def rms(self, x):
+        mean = self.op("mean", self.op("mul", x, other=x), (*x.shape[:2], 1), dim=[-1])
+        return self.op("mul", x, other=self.op("rsqrt", self.op("add", mean, other=1e-5)))
+
+    def gated(self, x):
+        positive = self.op("gt", self.op("sin", x), gives="bool", other=0)
+        return self.op("where", self.op("cos", x), condition=positive, other=x)
+
+    def pooled(self, x):
+        kind = self.pick("mean", "amax")
+        return self.op("sub", x, other=self.op(kind, x, (x.shape[0], 1, x.shape[2]), dim=[1]))
+
+    def mixed(self, x):
+        """Attention that is spelled out, and in which every token sees every other."""
+        scores = self.op("mul", self.product(x), other=0.02)
+        return self.op("bmm", self.op("softmax", scores, dim=-1), x.shape, mat2=x)
+
+    def rows_from_position(self, table):
+        return self.op(
+            "slice", table, (self.length, table.shape[1]), gives=table.dtype, start=self.position
+        )
+
+    def rotated(self, x):
+        half = x.shape[3] // 2
+        parts = [self.op("slice", x, (*x.shape[:3], half), dim=3, start=n) for n in (half, 0)]
+        turned = self.node(
+            "aten.cat",
+            self.tensor(x.shape),
+            {"tensors": [self.op("neg", parts[0]), parts[1]], "dim": 3},
+        )
+        cos, sin = (self.rows_from_position(self.noise(self.room, 2 * half)) for _ in range(2))
+        return self.op("add", self.op("mul", x, other=cos), other=self.op("mul", turned, other=sin))
+
+    def remembered(self, x, repeats):
+        batch, heads, _, depth = x.shape
+        cache = self.constant(
+            self.rng.normal(size=(batch, heads, self.room, depth)) * self.pick(0, 1)
+        )
+        indices = self.node(
+            "aten.arange", self.tensor([self.length], "int64"), {"start": self.position}
+        )
+        if self.pick(False, True):
+            cache = self.op("index_copy_", cache, dim=2, index=indices, source=x)
+        else:
+            cache = self.keep(
+                cache, self.op("slice_scatter", cache, src=x, dim=2, start=self.position)
+            )
+        return self.op(
+            "repeat_interleave",
+            cache,
+            (batch, heads * repeats, self.room, depth),
+            repeats=repeats,
+            dim=1,
+        )
+
+    def cached(self, x):
+        batch, length, width = x.shape
+        heads = self.pick(*[n for n in (1, 2, 4) if width % n == 0])
+        shared, depth = self.pick(1, heads), width // heads
+        split = self.op("view", x, (batch, length, heads, depth))
+        queries = self.op("transpose", split, (batch, heads, length, depth), dim0=1, dim1=2)
+        keys = self.op("slice", queries, (batch, shared, length, depth), dim=1)
+        mask = np.tri(self.room) * (self.rng.random((self.room, self.room)) < self.pick(1, 0.7))
+        arguments = {
+            "query": self.rotated(queries) if depth % 2 == 0 else queries,
+            "key": self.remembered(keys, heads // shared),
+            "value": self.remembered(self.op("tanh", keys), heads // shared),
+            "attn_mask": self.rows_from_position(self.constant(mask, "bool")),
+        }
+        result = self.node(
+            "aten.scaled_dot_product_attention", self.tensor(queries.shape), arguments
+        )
+        return self.op(
+            "reshape", self.op("transpose", result, split.shape, dim0=1, dim1=2), x.shape
+        )

@@ -124,6 +124,19 @@ private:
   Phase phase = Phase::Import;
 };
 
+/// With each location and each constant in its place.
+std::string printIr(mlir::ModuleOp module) {
+  mlir::AttrTypeReplacer inliner;
+  inliner.addReplacement([](mlir::DenseResourceElementsAttr data) -> mlir::Attribute {
+    return mlir::DenseElementsAttr::getFromRawBuffer(data.getType(), data.getData());
+  });
+  inliner.recursivelyReplaceElementsIn(module);
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  module.print(stream, mlir::OpPrintingFlags().enableDebugInfo().useLocalScope());
+  return text + "\n";
+}
+
 std::vector<Sample> interpretAll(const Model &model, llvm::ArrayRef<Sample> samples) {
   Progress progress("interpreting");
   Runner runner(model, model.function());
@@ -141,11 +154,7 @@ std::string compileCommand(const Options &options) {
   Session session(options);
   if (options.stopAfter) {
     session.advanceTo(*options.stopAfter);
-    std::string text;
-    llvm::raw_string_ostream stream(text);
-    session.getModel().module.get().print(
-        stream, mlir::OpPrintingFlags().enableDebugInfo().useLocalScope());
-    return text + "\n";
+    return printIr(*session.getModel().module);
   }
   Library library = session.build();
   Path folder = options.output.empty() ? library.name() : options.output;

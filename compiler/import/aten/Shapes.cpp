@@ -33,9 +33,9 @@ Value slice(const Node &n) {
     return n.g.slice(n.self(), axis, position(n.integer("start", 0), extent), count,
                      std::clamp<int64_t>(n.integer("step", 1), 1, extent));
   Value indices = slicePositions(n, axis, count);
-  if (n.resultIsSized(axis))
-    indices =
-        n.g.marked(indices, std::max<int64_t>(count / rangeOfSize(n.g.size()).value().bound, 1));
+  if (int64_t bound = n.resultIsSized(axis) ? rangeOfSize(n.g.size()).value().bound : 0;
+      bound > 0 && count % bound == 0)
+    indices = n.g.marked(indices, count / bound);
   return gather(n.g, n.self(), axis, checkedIndices(n.g, n.self(), axis, indices));
 }
 
