@@ -124,7 +124,7 @@ func.func @clamp_c1(%x: tensor<4xi8>) {
 // -----
 
 func.func @binary_c1(%x: tensor<4xi32>) {
-  // expected-error @below {{only floats can be divided}}
+  // expected-error @below {{divided only by one positive constant}}
   %0 = graph.binary div %x, %x : (tensor<4xi32>, tensor<4xi32>) -> tensor<4xi32>
   return
 }
@@ -297,5 +297,37 @@ func.func @layer_c2(%x: tensor<4xi8>) {
     %1 = graph.clamp %x {min = 0.0, max = 1.0} : (tensor<4xi8>) -> tensor<4xi8>
     graph.yield %1 : tensor<4xi8>
   }
+  return
+}
+
+// -----
+
+func.func @update_c1(%x: tensor<4x2xf32>, %i: tensor<3xi32>, %s: tensor<2x2xf32>) {
+  // expected-error @below {{cannot put float32[2, 2] into float32[4, 2]}}
+  %0 = graph.update %x, %i, %s {axis = 0} : (tensor<4x2xf32>, tensor<3xi32>, tensor<2x2xf32>) -> tensor<4x2xf32>
+  return
+}
+
+// -----
+
+func.func @check_c1(%x: tensor<4xi64>) {
+  // expected-error @below {{the range 3..2 is empty}}
+  %0 = graph.check %x {min = 3, max = 2} : (tensor<4xi64>) -> tensor<4xi32>
+  return
+}
+
+// -----
+
+func.func @sized_c1(%x: tensor<4xf32>, %n: tensor<i32> {graph.size = array<i64: 1, 3>}) {
+  // expected-error @below {{has no room for the model's size}}
+  %0 = graph.sized mark %x, %n {stride = 1} : (tensor<4xf32>, tensor<i32>) -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @attention_c2(%x: tensor<1x1x2x4xf32>, %reach: tensor<1x1x3x1xi32>) {
+  // expected-error @below {{the reach int32[1, 1, 3, 1] does not suit}}
+  %0 = graph.attention %x, %x, %x, %reach {scale = 1.0} : (tensor<1x1x2x4xf32>, tensor<1x1x2x4xf32>, tensor<1x1x2x4xf32>, tensor<1x1x3x1xi32>) -> tensor<1x1x2x4xf32>
   return
 }

@@ -32,8 +32,17 @@ func.func @broadcast_along_one_of_two_axes(%x: tensor<3x2x4xi8>, %w: tensor<4x4x
   return %5 : tensor<3x2x4xi8>
 }
 
-// CHECK-LABEL: @each_result_has_a_buffer
-// CHECK-COUNT-2: graph.slice %arg0
-func.func @each_result_has_a_buffer(%x: tensor<4xi8>) -> (tensor<4xi8>, tensor<4xi8>) {
-  return %x, %x : tensor<4xi8>, tensor<4xi8>
+// A slice is read in place if its runs are long enough for vectors.
+// CHECK-LABEL: @views
+// CHECK-NEXT: graph.layer
+// CHECK-NEXT: graph.slice
+// CHECK-NEXT: graph.unary
+// CHECK: graph.slice
+// CHECK-NEXT: graph.yield
+func.func @views(%x: tensor<2x16xf32>) -> (tensor<2x8xf32>, tensor<2x8xf32>) {
+  %0 = graph.slice %x {starts = array<i64: 0, 8>, steps = array<i64: 1, 1>} : (tensor<2x16xf32>) -> tensor<2x8xf32>
+  %1 = graph.unary exp %0 : (tensor<2x8xf32>) -> tensor<2x8xf32>
+  %2 = graph.slice %x {starts = array<i64: 0, 0>, steps = array<i64: 1, 2>} : (tensor<2x16xf32>) -> tensor<2x8xf32>
+  %3 = graph.unary exp %2 : (tensor<2x8xf32>) -> tensor<2x8xf32>
+  return %1, %3 : tensor<2x8xf32>, tensor<2x8xf32>
 }
