@@ -62,6 +62,9 @@ QC_INLINE qc_i32 qc_blend_i32(qc_i32 mask, qc_i32 yes, qc_i32 no) {
   return (mask & yes) | (~mask & no);
 }
 QC_INLINE qc_f32 qc_blend_f32(qc_i32 mask, qc_f32 yes, qc_f32 no) {
+#ifdef QC_HIDES_MASKS
+  mask = qc_bits_of(qc_opaque(qc_from_bits(mask)));
+#endif
   return qc_from_bits(qc_blend_i32(mask, qc_bits_of(yes), qc_bits_of(no)));
 }
 

@@ -3,6 +3,9 @@
  * value, which saves shifts. An RTOS must save the MAC16 registers on a task switch; ESP-IDF does.
  */
 
+/* clang 22 crashes on a choice between two float constants. */
+#define QC_HIDES_MASKS
+
 #ifndef __XTENSA__
 #error "compile this file for an Xtensa core with MAC16"
 #endif

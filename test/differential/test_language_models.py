@@ -60,29 +60,62 @@ def test_emformer_encoder(qcompile, target):
 def test_phi3_with_a_static_cache(qcompile, target):
     transformers = pytest.importorskip("transformers")
     exporting = pytest.importorskip("transformers.integrations.executorch")
-    config = transformers.Phi3Config(vocab_size=300, hidden_size=96, intermediate_size=160, num_hidden_layers=2, num_attention_heads=4, pad_token_id=0, eos_token_id=1, initializer_range=0.08)
+    config = transformers.Phi3Config(
+        vocab_size=300,
+        hidden_size=96,
+        intermediate_size=160,
+        num_hidden_layers=2,
+        num_attention_heads=4,
+        pad_token_id=0,
+        eos_token_id=1,
+        initializer_range=0.08,
+    )
     model = transformers.Phi3ForCausalLM(config).eval()
-    model.generation_config = transformers.GenerationConfig(use_cache=True, cache_implementation="static", cache_config={"batch_size": 1, "max_cache_len": 48})
+    model.generation_config = transformers.GenerationConfig(
+        use_cache=True,
+        cache_implementation="static",
+        cache_config={"batch_size": 1, "max_cache_len": 48},
+    )
     tokens, length = torch.randint(2, 300, (1, 11)), torch.export.Dim("length", min=1, max=47)
     example = {"input_ids": tokens[:, :4], "cache_position": torch.arange(4)}
     sizes = {"input_ids": {1: length}, "cache_position": {0: length}}
     wrapper = exporting.TorchExportableModuleForDecoderOnlyLM(model, batch_size=1, max_cache_len=48)
-    module = quantized(wrapper.export(**example, dynamic_shapes=sizes, strict=False), True, **example)
+    module = quantized(
+        wrapper.export(**example, dynamic_shapes=sizes, strict=False), True, **example
+    )
     path = saved(qcompile, torch.export.export(module, (), example, dynamic_shapes=sizes))
 
     for step in (11, 1):
         ids, positions = tokens.reshape(-1, 1, step), torch.arange(11).reshape(-1, step)
-        expected = [module(input_ids=i, cache_position=p) for i, p in zip(ids, positions, strict=True)]
+        expected = [
+            module(input_ids=i, cache_position=p) for i, p in zip(ids, positions, strict=True)
+        ]
         assert snr_db(qcompile.run(path, ids, positions, target=target), torch.stack(expected)) > 30
 
 
 def test_bert_with_a_dynamic_length_and_a_padding_mask(qcompile):
     transformers = pytest.importorskip("transformers")
-    config = transformers.BertConfig(vocab_size=99, hidden_size=32, num_hidden_layers=2, num_attention_heads=2, intermediate_size=64)
-    module = Function(lambda m, ids, mask: tuple(m.inner(ids, mask).values()), transformers.BertModel(config).eval())
-    inputs, length = (torch.randint(99, (1, 7)), torch.tensor([[1, 1, 0, 1, 1, 0, 0]])), torch.export.Dim("length", max=40)
-    path = saved(qcompile, torch.export.export(module, inputs, dynamic_shapes=[({1: length}, {1: length})]))
-    for found, expected in zip(qcompile.run(path, *inputs, target="host"), module(*inputs), strict=True):
+    config = transformers.BertConfig(
+        vocab_size=99,
+        hidden_size=32,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=64,
+    )
+    module = Function(
+        lambda m, ids, mask: tuple(m.inner(ids, mask).values()),
+        transformers.BertModel(config).eval(),
+    )
+    inputs, length = (
+        (torch.randint(99, (1, 7)), torch.tensor([[1, 1, 0, 1, 1, 0, 0]])),
+        torch.export.Dim("length", max=40),
+    )
+    path = saved(
+        qcompile, torch.export.export(module, inputs, dynamic_shapes=[({1: length}, {1: length})])
+    )
+    for found, expected in zip(
+        qcompile.run(path, *inputs, target="host"), module(*inputs), strict=True
+    ):
         assert snr_db(found, expected) > 80
 
 
@@ -110,7 +143,9 @@ SIZED = {
 def test_along_a_dynamic_axis(qcompile, name, decompose):
     module, samples = Function(SIZED[name]), torch.randn(3, 2, 5, 6)
     module.register_buffer("memory", torch.ones(2, 6))
-    program = torch.export.export(module, (samples[0],), dynamic_shapes=[({1: torch.export.Dim("n", max=20)},)])
+    program = torch.export.export(
+        module, (samples[0],), dynamic_shapes=[({1: torch.export.Dim("n", max=20)},)]
+    )
     path = saved(qcompile, program.run_decompositions({}) if decompose else program)
     expected = torch.stack([module(x) for x in samples])
     np.testing.assert_allclose(qcompile.run(path, samples, target="host"), expected, atol=1e-5)

@@ -53,7 +53,10 @@ def test_a_view_that_was_changed_in_place_is_not_read_stale(qcompile):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda m: m.values["t0"]["sizes"][0].update(as_expr={"expr_str": "Symbol('s0')"}), 'axis 0 of "t0" is dynamic with no bound'),
+        (
+            lambda m: m.values["t0"]["sizes"][0].update(as_expr={"expr_str": "Symbol('s0')"}),
+            'axis 0 of "t0" is dynamic with no bound',
+        ),
         (
             lambda m: m.values["t0"]["sizes"][0].update(as_int=1 << 40),
             "the limit is 268435456 elements",
