@@ -32,7 +32,8 @@ target_precompile_headers(qcompile-core PRIVATE cmake/Precompiled.h)
 target_link_options(qcompile-core PUBLIC LINKER:--gc-sections,--as-needed)
 target_link_libraries(qcompile-core PUBLIC
   MLIRArithDialect MLIRDialectUtils MLIRFuncDialect MLIRMathDialect MLIRParser MLIRPass
-  MLIRSCFDialect MLIRTransforms LLVMObject LLVMTargetParser
+  MLIRSCFDialect MLIRSPIRVDialect MLIRSPIRVSerialization MLIRTransforms
+  LLVMObject LLVMTargetParser
   fmt::fmt-header-only nlohmann_json::nlohmann_json ${MINIZIP_LIBRARY} ${STB_LIBRARY} ZLIB::ZLIB)
 
 foreach(tool qcompile qcompile-opt)

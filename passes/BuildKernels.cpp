@@ -36,26 +36,6 @@ LogicalResult checkBuildable(Operation *op) {
   return success();
 }
 
-std::string buildKernel(codegen::KernelBuilder &b, LayerOp layer) {
-  if (!layer.getAnchor() || (isMovement(layer.getAnchor()) && layer.getAnchor() != layer.getRoot()))
-    return codegen::buildMap(b, layer);
-  return TypeSwitch<Operation *, std::string>(layer.getAnchor())
-      .Case([&](ConvOp op) { return codegen::buildConv(b, layer, op); })
-      .Case([&](EmbeddingOp op) { return codegen::buildEmbedding(b, layer, op); })
-      .Case([&](MatmulOp op) { return codegen::buildMatmul(b, layer, op); })
-      .Case([&](AttentionOp op) { return codegen::buildAttention(b, layer, op); })
-      .Case([&](NormalizeOp op) { return codegen::buildNormalize(b, layer, op); })
-      .Case([&](PoolOp op) { return codegen::buildPool(b, layer, op); })
-      .Case([&](ReduceOp op) { return codegen::buildReduce(b, layer, op); })
-      .Case([&](SoftmaxOp op) { return codegen::buildSoftmax(b, layer, op); })
-      .Case([&](FixedSoftmaxOp op) { return codegen::buildFixedSoftmax(b, layer, op); })
-      .Case([&](UpdateOp op) { return codegen::buildUpdate(b, op); })
-      .Case([&](CheckOp op) { return codegen::buildCheck(b, op); })
-      .Case([&](ExtendOp op) { return codegen::buildExtend(b, op); })
-      .Case([&](SizedOp op) { return codegen::buildSized(b, op); })
-      .Default([&](Operation *movement) { return codegen::buildCopy(b, movement); });
-}
-
 /// Tells the memory planner which bytes each of a streamed layer's items touches.
 void describeRows(kernel::LaunchOp launch, LayerOp layer, ArrayRef<codegen::Binding> bindings) {
   LayerRows rows = *rowsOf(layer);
@@ -96,6 +76,10 @@ public:
     builder.setInsertionPoint(func::ReturnOp::create(builder, graph.getLoc()));
     for (auto [index, tensor] : llvm::enumerate(tensors)) {
       pointers[tensor] = model.getArgument(index);
+      model.setArgAttr(index, kernel::bytesAttribute, builder.getI64IntegerAttr(bytesOf(tensor)));
+      if (Attribute axis = index < inputs ? graph.getArgAttr(index, sizedAxisAttribute)
+                                          : graph.getResultAttr(index - inputs, sizedAxisAttribute))
+        model.setArgAttr(index, sizedAxisAttribute, axis);
       if (index >= inputs)
         model.setArgAttr(index, kernel::writtenAttribute, builder.getUnitAttr());
     }
@@ -122,7 +106,7 @@ public:
     int64_t parallelFrom = codegen::leastSizeForThreads(target, layer, sized);
     codegen::KernelBuilder b(target, layer, layerKind(layer) + "_" + std::to_string(layers++),
                              sized, parallelFrom > 0 ? target.threads : 1);
-    std::string method = buildKernel(b, layer);
+    std::string method = codegen::buildKernel(b, layer);
     OpBuilder(model).insert(b.function());
 
     // A stream holds launches alone; their pointers come before it.
@@ -141,6 +125,8 @@ public:
                                  b.work(), bytesOf(layer), layerSummary(layer), method);
     if (parallelFrom > 0 && b.work() > 1)
       launch.setParallelFrom(parallelFrom);
+    if (b.isGpu())
+      launch.setGrid(b.grid());
     launch.setPacks(isPacked(layer));
     // An update in place keeps the rest of what it writes to.
     if (auto buffer = operands[0].getDefiningOp<kernel::BufferOp>();

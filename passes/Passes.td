@@ -161,7 +161,7 @@ def StreamLayers : GraphPass<"stream-layers"> {
     In a stream, only a few rows of each inner tensor exist at once, and the output may overwrite the
     input. With a limit, the choice is the fastest that fits by estimate, or else the smallest.
     Without, it is the smallest that costs no more time than the target and the goal allow. A model with
-    threads or a dynamic size has no streams.
+    threads or a dynamic size, or for a GPU, has no streams.
   }];
   let options = [TargetOption, GoalOption, InputsOption, ThreadsOption,
                  Option<"arenaLimit", "arena-limit", "int64_t", "-1", "In bytes; negative for none">];

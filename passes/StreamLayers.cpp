@@ -33,7 +33,7 @@ public:
   Scheduler(func::FuncOp function, const Target &target, bool inputsInArena)
       : uses(function, inputsInArena) {
     constexpr int64_t longestStream = 40;
-    bool mayStream = target.threads == 1 && !sizeArgument(function);
+    bool mayStream = target.threads == 1 && !target.isGpu() && !sizeArgument(function);
     for (LayerOp layer : uses.layers) {
       rows.push_back((mayStream ? rowsOf(layer) : std::nullopt).value_or(LayerRows{0}));
       codegen::Estimate estimate =

@@ -20,7 +20,7 @@ struct worker {
 
 struct pool {
   /* The current round's job. A null task stops the workers. */
-  QC_NAME(task) * task;
+  net_task *task;
   void *data;
   int count;
   int threads;
@@ -72,7 +72,7 @@ static void *work(void *argument) {
   }
 }
 
-static unsigned start_round(struct pool *pool, QC_NAME(task) * task, void *data, int count) {
+static unsigned start_round(struct pool *pool, net_task *task, void *data, int count) {
   pool->task = task;
   pool->data = data;
   pool->count = count;
@@ -85,7 +85,7 @@ static unsigned start_round(struct pool *pool, QC_NAME(task) * task, void *data,
   return round;
 }
 
-void QC_NAME(pool_for)(void *context, QC_NAME(task) * task, void *data, int count) {
+void net_pool_for(void *context, net_task *task, void *data, int count) {
   struct pool *pool = (struct pool *)context;
   const unsigned round = start_round(pool, task, data, count);
   do_share(pool, 0);
@@ -94,7 +94,7 @@ void QC_NAME(pool_for)(void *context, QC_NAME(task) * task, void *data, int coun
       relax(spins++);
 }
 
-void QC_NAME(stop_pool)(void *context) {
+void net_stop_pool(void *context) {
   struct pool *pool = (struct pool *)context;
   if (!pool)
     return;
@@ -106,8 +106,8 @@ void QC_NAME(stop_pool)(void *context) {
   free(pool);
 }
 
-void *QC_NAME(start_pool)(int threads) {
-  threads = threads < 1 ? 1 : threads > QC_THREADS ? QC_THREADS : threads;
+void *net_start_pool(int threads) {
+  threads = threads < 1 ? 1 : threads > NET_THREADS ? NET_THREADS : threads;
   struct pool *pool =
       (struct pool *)calloc(1, sizeof *pool + (size_t)threads * sizeof(struct worker));
   if (!pool)
@@ -118,7 +118,7 @@ void *QC_NAME(start_pool)(int threads) {
     struct worker *worker = &pool->workers[pool->threads];
     worker->pool = pool;
     if (pthread_create(&worker->thread, NULL, work, worker) != 0) {
-      QC_NAME(stop_pool)(pool);
+      net_stop_pool(pool);
       return NULL;
     }
   }

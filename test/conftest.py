@@ -28,7 +28,7 @@ def call(*command, status=0, **options):
 
 def targets_that_run(how):
     rows = [re.split("  +", line) for line in call(QCOMPILE, "targets").stdout.splitlines()[3:]]
-    return [row[0] for row in rows if row[2] == how]
+    return [row[0] for row in rows if row[2:3] == [how]]
 
 
 NATIVE_TARGETS = targets_that_run("yes")

@@ -58,22 +58,7 @@ private:
       all.push_back({Kind::State, "state", "void *state"});
     if (takesWeights)
       all.push_back({Kind::Weights, "weights", "const void *weights"});
-    if (!model.getOps<kernel::SizeOp>().empty())
-      all.push_back({Kind::Size, "size", "int32_t size"});
-
-    auto isOutput = [&](BlockArgument argument) {
-      return model.getArgAttr(argument.getArgNumber(), kernel::writtenAttribute) != nullptr;
-    };
-    size_t outputs = llvm::count_if(model.getArguments(), isOutput),
-           inputs = model.getNumArguments() - outputs;
-    for (BlockArgument argument : model.getArguments()) {
-      bool output = isOutput(argument);
-      std::string &variable = variables[argument] = output ? "output" : "input";
-      if ((output ? outputs : inputs) > 1)
-        variable += std::to_string(argument.getArgNumber() - (output ? inputs : 0));
-      all.push_back({output ? Kind::Output : Kind::Input, variable,
-                     declaration(argument.getType(), variable, output)});
-    }
+    llvm::append_range(all, sizeAndPorts(model));
   }
 
   /// Makes what has been printed into `body` a function.
@@ -120,8 +105,8 @@ static void in_turn(void *context, {}_task *task, void *data, int count) {{
       printFrame();
     Parameters all = printed.parameters;
     all.insert(all.begin(),
-               {{Kind::Arena, "parallel_for", fmt::format("{}_parallel_for *parallel_for", name)},
-                {Kind::Arena, "context", "void *context"}});
+               {{Kind::Context, "parallel_for", fmt::format("{}_parallel_for *parallel_for", name)},
+                {Kind::Context, "context", "void *context"}});
     finishFunction(fmt::format("int {}_run_parallel", name), all);
     line(1,
          fmt::format("return {}_run_parallel(NULL, NULL, {});", name, names(printed.parameters)));
@@ -183,7 +168,9 @@ static void in_turn(void *context, {}_task *task, void *data, int count) {{
                          use("state"), state.getOffset());
     if (Operation *local = pointer.getDefiningOp())
       return isa<kernel::SizeOp>(local) ? "&" + use("size") : "&status";
-    return use(variables.at(pointer));
+    return use(ArrayRef(printed.parameters)
+                   .take_back(model.getNumArguments())[cast<BlockArgument>(pointer).getArgNumber()]
+                   .name);
   }
 
   void line(int depth, const std::string &statement) { body += wrapped(statement, depth); }
@@ -297,7 +284,6 @@ static void in_turn(void *context, {}_task *task, void *data, int count) {{
   PrintedModel printed;
   std::string body;
   llvm::StringSet<> used;
-  DenseMap<Value, std::string> variables;
   DenseMap<Attribute, size_t> weightOffsets;
   llvm::StringSet<> printedFunctions;
   int layers = 0;
@@ -315,10 +301,30 @@ std::string names(ArrayRef<Parameter> parameters) {
                     ", ");
 }
 
+Parameters sizeAndPorts(func::FuncOp model) {
+  Parameters all;
+  if (!model.getOps<kernel::SizeOp>().empty())
+    all.push_back({Kind::Size, "size", "int32_t size"});
+  auto isOutput = [&](BlockArgument argument) {
+    return model.getArgAttr(argument.getArgNumber(), kernel::writtenAttribute) != nullptr;
+  };
+  size_t outputs = llvm::count_if(model.getArguments(), isOutput),
+         inputs = model.getNumArguments() - outputs;
+  for (BlockArgument argument : model.getArguments()) {
+    bool output = isOutput(argument);
+    std::string variable = output ? "output" : "input";
+    if ((output ? outputs : inputs) > 1)
+      variable += std::to_string(argument.getArgNumber() - (output ? inputs : 0));
+    all.push_back({output ? Kind::Output : Kind::Input, variable,
+                   declaration(argument.getType(), variable, output)});
+  }
+  return all;
+}
+
 Parameters resetParameters(ArrayRef<Parameter> parameters) {
   Parameters kept = parameters.vec();
   llvm::erase_if(kept, [](const Parameter &each) {
-    return each.kind != Kind::State && each.kind != Kind::Weights;
+    return each.kind == Kind::Arena || each.kind >= Kind::Size;
   });
   return kept;
 }

@@ -2,6 +2,7 @@
 
 #include "codegen/targets/Target.h"
 
+#include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/IR/BuiltinOps.h>
 
 #include <string>
@@ -10,7 +11,7 @@ namespace qc::c {
 
 /// A parameter of NAME_run. They come in the order of their kinds.
 struct Parameter {
-  enum class Kind : uint8_t { Arena, State, Weights, Size, Input, Output };
+  enum class Kind : uint8_t { Context, Arena, State, Weights, Size, Input, Output };
 
   Kind kind;
   std::string name;
@@ -22,6 +23,8 @@ using Parameters = std::vector<Parameter>;
 /// As a prototype lists them, and as a call passes them on.
 std::string declarations(llvm::ArrayRef<Parameter> parameters);
 std::string names(llvm::ArrayRef<Parameter> parameters);
+/// The last ones of NAME_run, for a function that launches kernels.
+Parameters sizeAndPorts(mlir::func::FuncOp model);
 /// Those of NAME_reset.
 Parameters resetParameters(llvm::ArrayRef<Parameter> parameters);
 

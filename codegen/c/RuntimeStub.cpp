@@ -4,6 +4,8 @@
 
 #include <llvm/Support/ErrorHandling.h>
 
+#include <regex>
+
 namespace qc {
 
 llvm::StringRef runtimeStub(llvm::StringRef name) {
@@ -14,6 +16,12 @@ llvm::StringRef runtimeStub(llvm::StringRef name) {
     if (candidate == name)
       return text;
   llvm_unreachable("no such file in runtime-stub/");
+}
+
+std::string namedStub(llvm::StringRef file, llvm::StringRef libraryName) {
+  std::string text =
+      std::regex_replace(runtimeStub(file).str(), std::regex("\\bNET_"), libraryName.upper() + "_");
+  return std::regex_replace(text, std::regex("\\bnet_"), libraryName.str() + "_");
 }
 
 std::string helperHeader(const Target &target) {

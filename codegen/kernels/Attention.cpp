@@ -1,8 +1,8 @@
 // Only the scores of one tile of queries exist at a time, and only as far as those queries reach.
 
+#include "codegen/kernels/AttentionOperands.h"
 #include "codegen/kernels/Kernels.h"
 #include "codegen/kernels/Product.h"
-#include "codegen/kernels/Row.h"
 
 #include <fmt/format.h>
 #include <mlir/Dialect/Math/IR/Math.h>
@@ -16,9 +16,9 @@ namespace {
 class AttentionBuilder {
 public:
   AttentionBuilder(KernelBuilder &b, LayerOp layer, AttentionOp op)
-      : b(b), op(op), epilogue(b, layer, {3, 1}), lanes(b.target().lanes), heads(shapeOf(op)[1]),
-        length(shapeOf(op)[2]), width(shapeOf(op)[3]), positions(shapeOf(op.getKeys())[2]),
-        depth(shapeOf(op.getKeys())[3]),
+      : b(b), op(op), operands(b, op), epilogue(b, layer, {3, 1}), lanes(b.target().lanes),
+        heads(shapeOf(op)[1]), length(shapeOf(op)[2]), width(shapeOf(op)[3]),
+        positions(shapeOf(op.getKeys())[2]), depth(shapeOf(op.getKeys())[3]),
         tile(std::min({length, tileRows(b.target(), positions), tileRows(b.target(), width)})),
         panel(tile > 1 && lanes > 1 ? std::min(2 * lanes, tileColumns(b.target(), tile, positions))
                                     : lanes),
@@ -53,39 +53,13 @@ public:
   }
 
 private:
-  int64_t group() { return heads / shapeOf(op.getKeys())[1]; }
-
-  Pointer sharedHead(Value tensor, Index head, StringRef name) {
-    return b.input(tensor, name) + head / group() * elementCount(shapeOf(tensor).take_back(2));
-  }
-
-  /// The row for one query, in the reach or the mask.
-  static Index rowIn(Value tensor, ArrayRef<Index> place) {
-    Index offset;
-    for (auto [index, extent, stride] :
-         llvm::zip(place, shapeOf(tensor), rowMajorStrides(shapeOf(tensor))))
-      offset = offset + index * (extent > 1 ? stride : 0);
-    return offset;
-  }
-
-  Pointer reachAt(Index head, Index query) {
-    return b.input(op.getReach(), "reach") +
-           rowIn(op.getReach(), {head / heads, head % heads, query});
-  }
-
-  Index reachOf(Index head, Index query) {
-    if (std::optional<double> same = splatOf(op.getReach()))
-      return std::clamp<int64_t>(static_cast<int64_t>(*same), 0, positions);
-    return min(max(b.loadIndex(reachAt(head, query), 0), 0), positions);
-  }
-
   Index farthestReach(Index head, Index query, Index rows) {
     if (splatOf(op.getReach()) || shapeOf(op.getReach())[2] == 1)
-      return reachOf(head, 0).named("seen");
+      return operands.reachOf(head, 0).named("seen");
     Value farthest =
         b.loop("row", 0, rows, 1, {Index(0).materialize(b)}, [&](Index row, Values most) {
-          return Values{
-              named(max(Index(b, most[0]), reachOf(head, query + row)).materialize(b), "seen")};
+          return Values{named(
+              max(Index(b, most[0]), operands.reachOf(head, query + row)).materialize(b), "seen")};
         })[0];
     return {b, farthest};
   }
@@ -93,35 +67,32 @@ private:
   /// Into panels, each of which holds one tile's columns for every term.
   void transposeKeys(Index head) {
     auto transpose = [&] {
-      Pointer keys = sharedHead(op.getKeys(), head, "keys");
+      Pointer keys = operands.keys(head);
       b.loop("key", 0, farthestReach(head, 0, liveQueries), 1, [&](Index key) {
         Pointer to = panels.at(key / panel * (depth * panel) + key % panel, "column"),
                 from = keys.at(key * depth, "terms");
         b.loop("k", 0, depth, 1, [&](Index k) { b.copy(to + k * panel, from + k, 1); });
       });
     };
-    if (group() == 1 || shapeOf(op.getReach())[1] > 1)
+    if (operands.group() == 1 || shapeOf(op.getReach())[1] > 1)
       return transpose();
-    b.when(b.compare(arith::CmpIPredicate::eq, min(head % group(), head - b.firstItem()), 0),
-           transpose);
+    b.when(
+        b.compare(arith::CmpIPredicate::eq, min(head % operands.group(), head - b.firstItem()), 0),
+        transpose);
   }
 
   void attend(Index head, Index query, int64_t rows) {
     Index seen = farthestReach(head, query, rows);
-    Pointer queries =
-        b.input(op.getQueries(), "queries").at((head * length + query) * depth, "first_query");
     if (panels && rows > 1)
-      scoreTile(queries, rows, seen);
+      scoreTile(operands.query(head, query), rows, seen);
     bool byRows = !panels || rows == 1 || op.getMask();
     b.loop("row", 0, byRows ? rows : 0, 1, [&](Index row) {
       Pointer shares = scores.start.at(row * scores.columns, "shares");
-      Index reach = reachOf(head, query + row).named("limit");
+      Index reach = operands.reachOf(head, query + row).named("limit");
       if (!panels || rows == 1)
-        scoreRow(head, queries + row * depth, shares, reach);
+        scoreRow(head, query + row, shares, reach);
       if (op.getMask())
-        addMask(b.input(op.getMask(), "mask") +
-                    rowIn(op.getMask(), {head / heads, head % heads, query + row}),
-                shares, reach);
+        addMask(operands.maskRow(head, query + row), shares, reach);
     });
     exponentiate(rows, seen, hideUnseen(head, query, rows, seen));
     weigh(head, query, rows, seen);
@@ -139,18 +110,12 @@ private:
   }
 
   /// For one query, transposing the keys would cost more than it saves.
-  void scoreRow(Index head, Pointer query, Pointer shares, Index reach) {
-    Pointer keys = sharedHead(op.getKeys(), head, "keys");
-    Pointer values = sharedHead(op.getValues(), head, "values");
+  void scoreRow(Index head, Index query, Pointer shares, Index reach) {
     b.loop("key", 0, reach, 1, [&](Index key) {
       // A cache comes from memory, and the values follow soon.
-      b.prefetch(keys, key * (4 * depth) + b.target().prefetchBytes, 4 * depth);
-      b.prefetch(values, key * (4 * width), 4 * width);
-      Value score = Row(b, keys.at(key * depth, "terms"), depth)
-                        .reduceAt(Reduction::Sum, "score", [&](Index i, int64_t count, Value x) {
-                          return b.mul(x, b.load(query + i, count));
-                        });
-      b.store(shares + key, b.mul(score, b.real(op.getScale())), 1);
+      b.prefetch(operands.keys(head), key * (4 * depth) + b.target().prefetchBytes, 4 * depth);
+      b.prefetch(operands.values(head), key * (4 * width), 4 * width);
+      b.store(shares + key, operands.score(head, query, key), 1);
     });
   }
 
@@ -184,7 +149,7 @@ private:
   Values hideUnseen(Index head, Index query, int64_t rows, Index seen) {
     Values reaches;
     for (int64_t row = 0; row < rows; ++row)
-      reaches.push_back(named(b.broadcast(reachAt(head, query + row)), "limit"));
+      reaches.push_back(named(b.broadcast(operands.reachAt(head, query + row)), "limit"));
     Values peaks = reduceRows(Reduction::Max, rows, seen, [&](int64_t row, Index i, Pointer place) {
       Value keys = b.load(numbers + i, lanes), score = b.load(place, lanes);
       score = b.select(Comparison::Less, keys, reaches[row], score, b.real(-infinity));
@@ -209,7 +174,7 @@ private:
   }
 
   void weigh(Index head, Index query, int64_t rows, Index seen) {
-    Pointer values = sharedHead(op.getValues(), head, "values");
+    Pointer values = operands.values(head);
     b.forTiles(
         "column", width, tileColumns(b.target(), rows, width), [&](Index column, int64_t count) {
           SmallVector<Piece> pieces = multiplyTile(
@@ -222,6 +187,7 @@ private:
 
   KernelBuilder &b;
   AttentionOp op;
+  AttentionOperands operands;
   Epilogue epilogue;
   int64_t lanes;
   int64_t heads;

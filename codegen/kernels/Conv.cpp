@@ -47,7 +47,8 @@ public:
           Tensor::scalar(dot.inputType, static_cast<double>(layout.zero)).broadcast({dot.depth}),
           "blank");
     else if (!isFloat(op) || layout.zero != 0)
-      initialSums = b.constant(packSpans(foldZeroPoint(filters)), "initial_sums");
+      initialSums = b.constant(
+          packSpans(epilogue.takeInitialSums(filters, op.getSpans(), layout.zero)), "initial_sums");
     if (blank && unpacks)
       initialSums =
           b.scratch(DType::I32, (schedule.vectors * layout.spans + 1) * lanes, "initial_sums");
@@ -160,20 +161,6 @@ private:
       int64_t first = i / (tile * spans) * tile, width = std::min(tile, shape.filters - first);
       int64_t inTile = i - first * spans;
       return values[(first + inTile % width) * spans + inTile / width];
-    });
-  }
-
-  /// For each span of each filter: the bias, less what the input's zero point adds to its sum.
-  Tensor foldZeroPoint(const Tensor &filters) {
-    Shape sums = {shape.filters, op.getSpans()};
-    Tensor bias = epilogue.takeBias().broadcast({elementCount(sums)});
-    StringRef bytes = filters.bytes();
-    int64_t terms = filters.size() / elementCount(sums);
-    return Tensor::generate(DType::I32, sums, [&](int64_t i) {
-      int64_t sum = 0;
-      for (char weight : bytes.substr(i * terms, terms))
-        sum += static_cast<int8_t>(weight);
-      return static_cast<int32_t>(static_cast<int64_t>(bias[i]) - sum * layout.zero);
     });
   }
 

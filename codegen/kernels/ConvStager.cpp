@@ -113,8 +113,8 @@ void ConvStager::interleaveLines(Index firstRow, Index rows) {
       Index row = top + tap * axis.dilation;
       Value source = inputRow(blankRow ? min(max(row, 0), axis.input - 1) : row).materialize();
       if (blankRow)
-        source = arith::SelectOp::create(b, b.compare(arith::CmpIPredicate::ult, row, axis.input),
-                                         source, blankRow.materialize());
+        source = b.choose(b.compare(arith::CmpIPredicate::ult, row, axis.input), source,
+                          blankRow.materialize());
       sources.emplace_back(b, named(source, "row"));
     }
     // Any row will do for the factors whose weights are zero.

@@ -1,5 +1,7 @@
 #include "codegen/kernels/ConvTile.h"
 
+#include "codegen/kernels/Nibbles.h"
+
 using namespace mlir;
 
 namespace qc::codegen {
@@ -169,9 +171,7 @@ Value ConvTile::loadNibbles(Factors from) {
     return kernel::LoadNibblesOp::create(b, b.getType<kernel::WeightsType>(), bytes.materialize(),
                                          high);
   Value pairs = b.load(bytes, lanes);
-  Value shifted = b.shiftRight(pairs, b.integer(high ? 4 : 0));
-  Value nibbles = arith::AndIOp::create(b, shifted, b.integer(15));
-  return b.sub(nibbles, b.integer(8));
+  return lowNibbles(b, b.shiftRight(pairs, b.integer(high ? 4 : 0)));
 }
 
 Value ConvTile::loadInputs(Pointer from, int64_t count) {

@@ -27,18 +27,19 @@ std::string buildUpdate(KernelBuilder &b, UpdateOp op) {
 }
 
 std::string buildCheck(KernelBuilder &b, CheckOp op) {
-  b.forWork("item", 1, [&](Index) {
-    Value input = b.input(op.getInput()).materialize();
-    kernel::CheckOp::create(b, input, b.output().materialize(), b.status().materialize(),
-                            sizeOf(op), op.getMin(), op.getMax());
+  b.forWorkTiles("element", b.isGpu() ? 1 : sizeOf(op), [&](Index first, int64_t count) {
+    Values places = {(b.input(op.getInput()) + first).materialize(),
+                     (b.output() + first).materialize()};
+    kernel::CheckOp::create(b, places[0], places[1], b.status().materialize(), count, op.getMin(),
+                            op.getMax());
   });
   return "check";
 }
 
 std::string buildExtend(KernelBuilder &b, ExtendOp op) {
-  b.forWork("item", 1, [&](Index) {
-    kernel::ExtendOp::create(b, b.output().materialize(), b.input(op.getInput()).materialize(),
-                             sizeOf(op));
+  b.forWorkTiles("element", b.isGpu() ? 1 : sizeOf(op), [&](Index first, int64_t count) {
+    Value to = (b.output() + first).materialize();
+    kernel::ExtendOp::create(b, to, (b.input(op.getInput()) + first).materialize(), count);
   });
   return "copy";
 }

@@ -178,6 +178,19 @@ Tensor Epilogue::takeBias() {
   return bias.reshaped({bias.size()});
 }
 
+Tensor Epilogue::takeInitialSums(const Tensor &filters, int64_t spans, int64_t zero) {
+  Shape sums = {filters.shape().front(), spans};
+  Tensor bias = takeBias().broadcast({elementCount(sums)});
+  StringRef bytes = filters.bytes();
+  int64_t terms = filters.size() / elementCount(sums);
+  return Tensor::generate(DType::I32, sums, [&](int64_t i) {
+    int64_t sum = 0;
+    for (char weight : bytes.substr(i * terms, terms))
+      sum += static_cast<int8_t>(weight);
+    return static_cast<int32_t>(static_cast<int64_t>(bias[i]) - sum * zero);
+  });
+}
+
 SmallVector<Piece> Epilogue::piecesOf(int64_t count) const {
   SmallVector<Piece> pieces;
   for (int64_t start = 0; start < count; start += b.target().lanes) {

@@ -22,9 +22,10 @@ public:
   /// `axesPerCoordinate[i]` axes. An operand must broadcast along all of those axes, or none.
   Epilogue(KernelBuilder &b, graph::LayerOp layer, llvm::ArrayRef<int64_t> axesPerCoordinate);
 
-  /// If the epilogue starts by adding an integer constant along the last axis, gives that to the
-  /// caller to start its sums with, unless they could then overflow. Otherwise zero.
-  Tensor takeBias();
+  /// For each span of each filter of a conv, what its sum starts from: the bias, less what an input
+  /// of
+  /// `zero` adds. The epilogue then leaves the bias out.
+  Tensor takeInitialSums(const Tensor &filters, int64_t spans, int64_t zero);
 
   /// In a stream: the row that is being computed. Coordinates then count within that row.
   void setRow(Index index) { row = index; }
@@ -51,6 +52,9 @@ private:
   };
   class Tile;
 
+  /// The integer constant that the epilogue starts by adding along the last axis, unless the sums
+  /// could overflow with it. Otherwise zero.
+  Tensor takeBias();
   void widenRange(Index row, llvm::ArrayRef<Piece> results);
   Shape stridesOf(llvm::ArrayRef<int64_t> shape) const;
   int64_t rowStrideOf(llvm::ArrayRef<int64_t> shape);

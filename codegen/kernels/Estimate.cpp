@@ -13,7 +13,8 @@ Estimate estimateKernel(const Target &target, LayerOp layer, bool isStreamed) {
   double vectors = static_cast<double>(sizeOf(layer)) / static_cast<double>(target.lanes);
   Estimate estimate{vectors * target.epilogueCycles +
                     perCall * static_cast<double>(isStreamed ? rowsOf(layer)->items : 1)};
-  mlir::Operation *anchor = layer.getAnchor();
+  // A GPU has no choice to make, and no scratch memory.
+  mlir::Operation *anchor = target.isGpu() ? nullptr : layer.getAnchor();
   if (auto conv = llvm::dyn_cast_if_present<ConvOp>(anchor)) {
     ConvSchedule schedule =
         scheduleConv(target, ConvLayout(target, conv, isStreamed), /*isSized=*/false);

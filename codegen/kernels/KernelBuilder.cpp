@@ -2,7 +2,6 @@
 
 #include "dialects/graph/Rows.h"
 
-#include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/IR/Matchers.h>
 
 #include <bit>
@@ -64,6 +63,11 @@ Pointer KernelBuilder::scratch(DType type, int64_t elements, StringRef name, boo
                 "own_" + name.str());
 }
 
+Pointer KernelBuilder::shared(DType type, int64_t elements) {
+  return {*this, kernel::SharedOp::create(*this, kernel::pointerTo(context, type),
+                                          elements * facts(type).bytes)};
+}
+
 Pointer KernelBuilder::ranges(Value tensor, int64_t elements) {
   Pointer &pointer = rangesOf[tensor];
   if (!pointer)
@@ -95,119 +99,19 @@ Index KernelBuilder::size() {
   return sizeIndex;
 }
 
+Count KernelBuilder::liveTiles(Value tensor, int64_t extent, int64_t stride, int64_t tile) const {
+  for (int64_t perSize : sized.of(tensor))
+    if (perSize % stride == 0 && perSize * sized.bound() == extent * stride)
+      return {1, perSize / stride, tile};
+  return {llvm::divideCeilSigned(extent, tile)};
+}
+
 Index KernelBuilder::live(Value tensor, int64_t extent, int64_t stride) {
-  for (int64_t step : sized.of(tensor))
-    if (step % stride == 0 && step * sized.bound() == extent * stride)
-      return size() * (step / stride);
-  return extent;
+  return valueOf(liveTiles(tensor, extent, stride, 1));
 }
 
 Index KernelBuilder::live(Value tensor, int64_t axis) {
   return live(tensor, shapeOf(tensor)[axis], rowMajorStrides(shapeOf(tensor))[axis]);
-}
-
-Values KernelBuilder::loop(StringRef name, Index begin, Index end, int64_t step,
-                           const Values &carried, CarryingBody body) {
-  if (begin.isConstant() && end.isConstant() && end.constantPart() <= begin.constantPart() + step)
-    return end.constantPart() > begin.constantPart() ? body(begin, carried) : carried;
-  Values bounds = {begin.materialize(*this), end.materialize(*this),
-                   Index(step).materialize(*this)};
-  auto op = scf::ForOp::create(*this, bounds[0], bounds[1], bounds[2], carried,
-                               [&](OpBuilder &, Location, Value counter, ValueRange values) {
-                                 Index index(*this, named(counter, name));
-                                 scf::YieldOp::create(*this, body(index, Values(values)));
-                               });
-  return op.getResults();
-}
-
-void KernelBuilder::loop(StringRef name, Index begin, Index end, int64_t step, Body body) {
-  loop(name, begin, end, step, {}, [&](Index index, const Values &) {
-    body(index);
-    return Values();
-  });
-}
-
-void KernelBuilder::forTiles(StringRef name, int64_t extent, int64_t tile, TileBody body) {
-  forTiles(name, extent, tile, 0, extent, body);
-}
-
-void KernelBuilder::forTiles(StringRef name, int64_t extent, int64_t tile, Index begin, Index end,
-                             TileBody body) {
-  int64_t rest = extent % tile, whole = extent - rest;
-  if (whole > 0)
-    loop(name, begin, codegen::min(end, whole), tile, [&](Index start) { body(start, tile); });
-  if (rest == 0)
-    return;
-  Index room = begin.is(0) ? end - whole : codegen::min(end - whole, whole + 1 - begin);
-  if (!room.isConstant())
-    when(compare(arith::CmpIPredicate::sgt, room, 0), [&] { body(whole, rest); });
-  else if (room.constantPart() > 0)
-    body(whole, rest);
-}
-
-void KernelBuilder::forTilesOrSingles(StringRef name, Index count, int64_t tile,
-                                      function_ref<void(int64_t)> prepare, TileBody body) {
-  Index tiled = 0;
-  if (tile > 1) {
-    // A few single positions cost less than one more tile.
-    Index rounded = (count + (tile - 1 - tile / 3)) / tile * tile;
-    tiled = (codegen::min(rounded, count) * codegen::min(count / tile, 1)).named("tiled");
-    when(compare(arith::CmpIPredicate::sgt, tiled, 0), [&] {
-      prepare(tile);
-      loop(name, 0, tiled, tile,
-           [&](Index start) { body(codegen::min(start, count - tile).named("start"), tile); });
-    });
-  }
-  when(compare(arith::CmpIPredicate::slt, tiled, count), [&] {
-    prepare(1);
-    loop(name, tiled, count, 1, [&](Index start) { body(start, 1); });
-  });
-}
-
-void KernelBuilder::forWork(StringRef name, Index items, Body body) {
-  auto range = kernel.getArguments().take_back(2);
-  first = Index(*this, range[0]);
-  Index last(*this, range[1]);
-  if (items.isConstant() && (shareCount == 1 || items.constantPart() <= shareCount)) {
-    workItems = items.constantPart();
-  } else {
-    workItems = shareCount;
-    items = items.named("items");
-    first = (first * items / shareCount).named("first_item");
-    last = (last * items / shareCount).named("last_item");
-  }
-  loop(name, first, last, 1, [&](Index item) { body(items.is(1) ? Index(0) : item); });
-}
-
-void KernelBuilder::forParts(StringRef name, int64_t parts, Body body) {
-  int64_t elements = sizeOf(layer) / parts;
-  for (int64_t step : sized.of(layer))
-    if (step % elements == 0) {
-      int64_t room = step / elements * sized.bound();
-      Index some = live(layer, room, elements);
-      return forWork(name, some * (parts / room), [&](Index item) {
-        body(parts == room ? item : (item / some * room + item % some).named("part"));
-      });
-    }
-  forWork(name, parts, body);
-}
-
-void KernelBuilder::forWorkTiles(StringRef name, int64_t extent, int64_t tile, Index live,
-                                 TileBody body) {
-  int64_t whole = extent / tile, rest = extent % tile;
-  forWork(name, (live + (tile - 1)) / tile, [&](Index item) {
-    if (whole == 0 || rest == 0)
-      return body(item * tile, std::min(tile, extent));
-    when(compare(arith::CmpIPredicate::slt, item, whole), [&] { body(item * tile, tile); });
-    when(compare(arith::CmpIPredicate::eq, item, whole), [&] { body(whole * tile, rest); });
-  });
-}
-
-void KernelBuilder::when(Value condition, function_ref<void()> body) {
-  scf::IfOp::create(*this, condition, [&](OpBuilder &, Location) {
-    body();
-    scf::YieldOp::create(*this);
-  });
 }
 
 Value KernelBuilder::compare(arith::CmpIPredicate predicate, Index lhs, Index rhs) {
@@ -260,7 +164,9 @@ Value KernelBuilder::mul(Value lhs, Value rhs) {
 
 Value KernelBuilder::div(Value lhs, Value rhs) {
   if (isFloat(lhs))
-    return arith::DivFOp::create(*this, lhs, rhs);
+    return arith::DivFOp::create(*this, lhs, rhs,
+                                 graph::isInexact(layer) ? arith::FastMathFlags::afn
+                                                         : arith::FastMathFlags::none);
   return arith::DivSIOp::create(*this, lhs, rhs);
 }
 
@@ -304,6 +210,29 @@ Value KernelBuilder::acrossLanes(graph::Reduction kind, Value value) {
   if (kind == graph::Reduction::Max)
     return kernel::MaxLanesOp::create(*this, value);
   return kernel::MinLanesOp::create(*this, value);
+}
+
+Value KernelBuilder::acrossGroup(graph::Reduction kind, Value value) {
+  Pointer exchange = shared(dtypeOf(value), machine.groupSize);
+  store(exchange + invocation(), value, 1);
+  barrier();
+  Value total = loop("i", machine.lanes, machine.groupSize, machine.lanes,
+                     {load(exchange, machine.lanes)}, [&](Index i, const Values &totals) {
+                       return Values{reduce(kind, totals[0], load(exchange + i, machine.lanes))};
+                     })[0];
+  barrier();
+  return acrossLanes(kind, total);
+}
+
+Value KernelBuilder::gatherLanes(int64_t count, function_ref<Value(int64_t)> lane) {
+  Value gathered = lane(0);
+  for (int64_t i = 1; i < count; ++i)
+    gathered = kernel::KeepOp::create(*this, gathered, lane(i), i);
+  return gathered;
+}
+
+Value KernelBuilder::choose(Value condition, Value yes, Value no) {
+  return arith::SelectOp::create(*this, condition, yes, no);
 }
 
 Value KernelBuilder::select(graph::Comparison test, Value lhs, Value rhs, Value yes, Value no) {

@@ -36,6 +36,22 @@ struct Status {};
 /// tensor is constant data.
 using Binding = std::variant<mlir::Value, Tensor, Scratch, RowTable, Ranges, Status>;
 
+/// `factor`, times `ceil(size * perSize / divisor)` unless `perSize` is 0. The host needs a number
+/// of invocations in this form.
+struct Count {
+  int64_t factor = 1;
+  int64_t perSize = 0;
+  int64_t divisor = 1;
+};
+
+/// How a GPU shares out one part of a result.
+struct Spread {
+  /// Invocations: the product of the extents of the `forEach` loops inside.
+  int64_t steps = 1;
+  /// Or a whole workgroup.
+  bool byGroup = false;
+};
+
 /// Builds one kernel function: its parameters as they are asked for, its loops and its vectors.
 class KernelBuilder : public mlir::ImplicitLocOpBuilder {
 public:
@@ -48,6 +64,12 @@ public:
   llvm::ArrayRef<Binding> bindings() const { return bound; }
   int64_t work() const { return workItems; }
 
+  bool isGpu() const { return machine.isGpu(); }
+  /// As `kernel.launch` has it; empty on a CPU.
+  Shape grid() const {
+    return isGpu() ? Shape{gridCount.factor, gridCount.perSize, gridCount.divisor, itemsPerGroup}
+                   : Shape();
+  }
   int64_t shares() const { return shareCount; }
 
   // Parameters.
@@ -55,6 +77,7 @@ public:
   Pointer input(mlir::Value tensor, llvm::StringRef name = "input");
   Pointer constant(const Tensor &data, llvm::StringRef name);
   Pointer scratch(DType type, int64_t elements, llvm::StringRef name, bool kept = false);
+  Pointer shared(DType type, int64_t elements);
   Pointer ranges(mlir::Value tensor, int64_t elements);
   Pointer status() { return addParameter(DType::I32, "status", Status(), /*written=*/true); }
   /// Row `index` of a tensor that a kernel has as `base`. Rows lie along axis 1.
@@ -70,6 +93,7 @@ public:
   /// Of `extent` positions that lie `stride` elements apart.
   Index live(mlir::Value tensor, int64_t extent, int64_t stride);
   Index live(mlir::Value tensor, int64_t axis);
+  Count liveTiles(mlir::Value tensor, int64_t extent, int64_t stride, int64_t tile) const;
 
   // Loops. One with a single constant step is no loop in the result.
   using Body = llvm::function_ref<void(Index)>;
@@ -87,13 +111,27 @@ public:
   /// before it, and one at a time where few are left. `prepare` gets the size before either loop.
   void forTilesOrSingles(llvm::StringRef name, Index count, int64_t tile,
                          llvm::function_ref<void(int64_t)> prepare, TileBody body);
-  /// The kernel's outermost loop, over the caller's share of `items`.
+  /// A CPU kernel's outermost loop, over the caller's share of `items`.
   void forWork(llvm::StringRef name, Index items, Body body);
   Index firstItem() const { return first; }
-  /// Likewise, with a tile for an item, as far as `live`.
-  void forWorkTiles(llvm::StringRef name, int64_t extent, int64_t tile, Index live, TileBody body);
-  /// Likewise, with the result cut into equal `parts`, of which the live ones are items.
-  void forParts(llvm::StringRef name, int64_t parts, Body body);
+  /// The outermost loop of any kernel, over the live ones among equal tiles or parts of its result.
+  void forWorkTiles(llvm::StringRef name, int64_t tile, TileBody body);
+  void forParts(llvm::StringRef name, int64_t parts, Body body, Spread spread = {});
+  /// Inside `forParts`: loops whose steps are independent, and on a GPU are invocations.
+  void forEach(llvm::StringRef name, int64_t extent, Body body);
+  void forEachTile(llvm::StringRef name, int64_t extent, int64_t tile, Index live, TileBody body);
+  /// The tile with that number, which may be the short one at the end.
+  void inTile(Index number, int64_t extent, int64_t tile, TileBody body);
+
+  // On a GPU. Only the body of `forGroups` may have barriers.
+  void forInvocations(llvm::StringRef name, Count count, Body body);
+  void forGroups(llvm::StringRef name, Count count, Body body);
+  Index invocation();
+  /// The invocations of a workgroup take turns.
+  void forGroupTiles(llvm::StringRef name, int64_t extent, int64_t tile, TileBody body);
+  void inFirstInvocation(llvm::function_ref<void()> body);
+  void barrier() { kernel::BarrierOp::create(*this); }
+
   void when(mlir::Value condition, llvm::function_ref<void()> body);
   mlir::Value compare(mlir::arith::CmpIPredicate predicate, Index lhs, Index rhs);
 
@@ -106,6 +144,7 @@ public:
   mlir::Value add(mlir::Value lhs, mlir::Value rhs);
   mlir::Value sub(mlir::Value lhs, mlir::Value rhs);
   mlir::Value mul(mlir::Value lhs, mlir::Value rhs);
+  /// A quotient of floats is exact unless the layer is inexact anyway.
   mlir::Value div(mlir::Value lhs, mlir::Value rhs);
   mlir::Value max(mlir::Value lhs, mlir::Value rhs);
   mlir::Value min(mlir::Value lhs, mlir::Value rhs);
@@ -121,6 +160,12 @@ public:
   mlir::Value reduce(graph::Reduction kind, mlir::Value total, mlir::Value value);
   /// The reduction of all lanes, in every lane.
   mlir::Value acrossLanes(graph::Reduction kind, mlir::Value value);
+  /// Likewise over a workgroup, for values whose lanes are equal.
+  mlir::Value acrossGroup(graph::Reduction kind, mlir::Value value);
+  /// Lane `i` of each `lane(i)`.
+  mlir::Value gatherLanes(int64_t count, llvm::function_ref<mlir::Value(int64_t)> lane);
+  /// For all lanes at once, by the result of `compare`.
+  mlir::Value choose(mlir::Value condition, mlir::Value yes, mlir::Value no);
   mlir::Value select(graph::Comparison test, mlir::Value lhs, mlir::Value rhs, mlir::Value yes,
                      mlir::Value no);
 
@@ -132,6 +177,7 @@ public:
   void copy(Pointer to, Pointer from, Index count);
 
 private:
+  Index valueOf(Count count);
   Pointer addParameter(DType type, llvm::StringRef name, Binding binding, bool written);
 
   const Target &machine;
@@ -146,6 +192,12 @@ private:
   llvm::DenseMap<mlir::Value, Pointer> rowTables;
   llvm::DenseMap<mlir::Value, Pointer> rangesOf;
   int64_t workItems = 1;
+  Count gridCount;
+  int64_t itemsPerGroup = 1;
+  /// This invocation's place among the steps of its part, and those that inner loops still share
+  /// out.
+  Index step;
+  int64_t stepsLeft = 1;
 };
 
 } // namespace qc::codegen

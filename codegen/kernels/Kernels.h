@@ -7,6 +7,9 @@ namespace qc::codegen {
 // The kernel families. Each fills the builder's function with the layer's work, and returns a few
 // words on its method for reports.
 
+/// Picks the layer's family.
+std::string buildKernel(KernelBuilder &b, graph::LayerOp layer);
+
 std::string buildConv(KernelBuilder &b, graph::LayerOp layer, graph::ConvOp op);
 std::string buildEmbedding(KernelBuilder &b, graph::LayerOp layer, graph::EmbeddingOp op);
 std::string buildMatmul(KernelBuilder &b, graph::LayerOp layer, graph::MatmulOp op);

@@ -71,7 +71,7 @@ std::string buildMap(KernelBuilder &b, graph::LayerOp layer) {
 
   auto emitLine = [&](Index line) {
     llvm::copy(delinearize(line, extents), origin.begin());
-    b.forTiles("i", width, tile, 0, liveWidth, emitTile);
+    b.forEachTile("i", width, tile, liveWidth, emitTile);
   };
 
   if (layer.getStreamed()) {
@@ -80,9 +80,10 @@ std::string buildMap(KernelBuilder &b, graph::LayerOp layer) {
       b.loop("line", 0, elementCount(extents), 1, emitLine);
     });
   } else if (extents.empty()) {
-    b.forWorkTiles("i", width, tile, liveWidth, emitTile);
+    b.forWorkTiles("i", tile, emitTile);
   } else {
-    b.forParts("line", elementCount(extents), emitLine);
+    b.forParts("line", elementCount(extents), emitLine,
+               {.steps = llvm::divideCeilSigned(width, tile)});
   }
   return "map";
 }

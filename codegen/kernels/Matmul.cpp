@@ -60,18 +60,21 @@ std::string buildMatmul(KernelBuilder &b, LayerOp layer, MatmulOp op) {
           width = tileColumns(b.target(), height, columns);
   Epilogue epilogue(b, layer, {rankOf(op) - 1, 1});
   Index liveRows = b.live(layer, rankOf(op) - 2), liveColumns = b.live(layer, rankOf(op) - 1);
-  b.forParts("matrix", sizeOf(op) / (rows * columns), [&](Index matrix) {
-    Pointer rhs = b.input(op.getRhs(), "rhs") + matrix * (depth * columns);
-    b.forTiles("row", rows, height, 0, liveRows, [&](Index row, int64_t count) {
-      Index first = matrix * rows + row;
-      Pointer lhs = b.input(op.getLhs(), "lhs").at(first * depth, "rows");
-      b.forTiles("column", columns, width, 0, liveColumns, [&](Index column, int64_t wide) {
-        epilogue.emit({first, column},
-                      multiplyTile(b, {lhs, depth}, count, depth,
-                                   {rhs.at(column, "columns"), columns}, wide, Sums::Exact));
-      });
-    });
-  });
+  b.forParts(
+      "matrix", sizeOf(op) / (rows * columns),
+      [&](Index matrix) {
+        Pointer rhs = b.input(op.getRhs(), "rhs") + matrix * (depth * columns);
+        b.forEachTile("row", rows, height, liveRows, [&](Index row, int64_t count) {
+          Index first = matrix * rows + row;
+          Pointer lhs = b.input(op.getLhs(), "lhs").at(first * depth, "rows");
+          b.forEachTile("column", columns, width, liveColumns, [&](Index column, int64_t wide) {
+            epilogue.emit({first, column},
+                          multiplyTile(b, {lhs, depth}, count, depth,
+                                       {rhs.at(column, "columns"), columns}, wide, Sums::Exact));
+          });
+        });
+      },
+      {.steps = llvm::divideCeilSigned(rows, height) * llvm::divideCeilSigned(columns, width)});
   return fmt::format("product {}x{}", height, std::min(columns, width));
 }
 

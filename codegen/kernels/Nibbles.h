@@ -1,12 +1,18 @@
 #pragma once
 
-#include "support/Tensor.h"
+#include "codegen/kernels/KernelBuilder.h"
 
 namespace qc::codegen {
 
 inline bool fitNibbles(const Tensor &weights) {
   auto [least, greatest] = weights.range();
   return weights.type() == DType::I8 && -8 <= least && greatest <= 7;
+}
+
+/// The weights in the low nibbles of lanes that hold a byte each.
+inline mlir::Value lowNibbles(KernelBuilder &b, mlir::Value pairs) {
+  mlir::Value nibbles = mlir::arith::AndIOp::create(b, pairs, b.integer(15));
+  return b.sub(nibbles, b.integer(8));
 }
 
 /// As `kernel.unpack_nibbles` reads them. There must be a multiple of `8 * lanes`.

@@ -80,39 +80,43 @@ std::string buildWindows(KernelBuilder &b, LayerOp layer, Epilogue &epilogue, co
     return buildRunningTotals(b, epilogue, source, kind);
   WindowAxis rows = window.rows(), columns = window.columns();
   Pointer input = b.input(source);
+  int64_t tile = (b.isGpu() ? 1 : vectorsAtOnce) * b.target().lanes;
   Shape work = {elementCount(window.batch), rows.output()};
-  b.forParts("row", elementCount(work), [&](Index item) {
-    SmallVector<Index> at = delinearize(item, work);
-    Taps rowTaps = tapsAt(rows, at[1]);
-    epilogue.setRow(at[1]);
-    b.loop("x", 0, columns.output(), 1, [&](Index x) {
-      Taps columnTaps = tapsAt(columns, x);
-      b.forTiles(
-          "channel", window.channels, vectorsAtOnce * b.target().lanes,
-          [&](Index channel, int64_t count) {
-            SmallVector<Piece> pieces = epilogue.piecesOf(count);
-            auto addTap = [&](Index i, Index j, Values totals) {
-              Index row = at[0] * rows.input + rowTaps.start + i * rows.dilation;
-              Pointer line = layer.getStreamed() ? b.row(source, input, row)
-                                                 : input + row * (columns.input * window.channels);
-              Pointer tap = line.at(
-                  (columnTaps.start + j * columns.dilation) * window.channels + channel, "tap");
-              return addPixel(b, kind, tap, pieces, std::move(totals));
-            };
-            Values totals(pieces.size(), b.neutral(kind, dtypeOf(source)));
-            totals = b.loop("i", rowTaps.begin, rowTaps.end, 1, totals,
-                            [&](Index i, const Values &totals) {
-                              return b.loop("j", columnTaps.begin, columnTaps.end, 1, totals,
-                                            [&](Index j, Values totals) {
-                                              return addTap(i, j, std::move(totals));
-                                            });
-                            });
-            for (auto [total, piece] : llvm::zip(totals, pieces))
-              piece.lanes = total;
-            epilogue.emit({at[0], layer.getStreamed() ? 0 : at[1], x, channel}, pieces);
-          });
-    });
-  });
+  b.forParts(
+      "row", elementCount(work),
+      [&](Index item) {
+        SmallVector<Index> at = delinearize(item, work);
+        Taps rowTaps = tapsAt(rows, at[1]);
+        epilogue.setRow(at[1]);
+        b.forEach("x", columns.output(), [&](Index x) {
+          Taps columnTaps = tapsAt(columns, x);
+          b.forEachTile(
+              "channel", window.channels, tile, window.channels, [&](Index channel, int64_t count) {
+                SmallVector<Piece> pieces = epilogue.piecesOf(count);
+                auto addTap = [&](Index i, Index j, Values totals) {
+                  Index row = at[0] * rows.input + rowTaps.start + i * rows.dilation;
+                  Pointer line = layer.getStreamed()
+                                     ? b.row(source, input, row)
+                                     : input + row * (columns.input * window.channels);
+                  Pointer tap = line.at(
+                      (columnTaps.start + j * columns.dilation) * window.channels + channel, "tap");
+                  return addPixel(b, kind, tap, pieces, std::move(totals));
+                };
+                Values totals(pieces.size(), b.neutral(kind, dtypeOf(source)));
+                totals = b.loop("i", rowTaps.begin, rowTaps.end, 1, totals,
+                                [&](Index i, const Values &totals) {
+                                  return b.loop("j", columnTaps.begin, columnTaps.end, 1, totals,
+                                                [&](Index j, Values totals) {
+                                                  return addTap(i, j, std::move(totals));
+                                                });
+                                });
+                for (auto [total, piece] : llvm::zip(totals, pieces))
+                  piece.lanes = total;
+                epilogue.emit({at[0], layer.getStreamed() ? 0 : at[1], x, channel}, pieces);
+              });
+        });
+      },
+      {.steps = columns.output() * llvm::divideCeilSigned(window.channels, tile)});
   return "window";
 }
 

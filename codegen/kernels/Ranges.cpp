@@ -20,7 +20,8 @@ int64_t extremeWidth(Operation *op) {
 int64_t rangeWidth(const Target &target, Value tensor) {
   auto layer = tensor.getDefiningOp<LayerOp>();
   // With one lane this saves no loads, and threads would have to exchange their ranges.
-  if (!layer || !isFloat(layer) || layer.getStreamed() || target.lanes == 1 || target.threads > 1)
+  if (!layer || !isFloat(layer) || layer.getStreamed() || target.lanes == 1 || target.threads > 1 ||
+      target.isGpu())
     return 0;
   Operation *anchor = layer.getAnchor();
   bool countsRows = isa_and_present<NormalizeOp, ConvOp>(anchor);

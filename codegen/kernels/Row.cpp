@@ -15,8 +15,8 @@ Value Row::reduceAt(Reduction kind, StringRef name, VectorFunction function) {
     return function(i, count, b.load(start + i, count));
   };
   Value neutral = b.neutral(kind, start.type());
-  auto addVectors = [&](int64_t begin, int64_t end, const Values &initial) {
-    int64_t step = lanes * std::ssize(initial);
+  auto addVectors = [&](Index begin, int64_t end, const Values &initial) {
+    int64_t step = lanes * (byGroup ? b.target().groupSize : std::ssize(initial));
     return b.loop("i", begin, end, step, initial, [&](Index i, Values totals) {
       for (auto [k, total] : llvm::enumerate(totals))
         total = b.reduce(kind, total, valueAt(i + static_cast<int64_t>(k) * lanes, lanes));
@@ -34,17 +34,15 @@ Value Row::reduceAt(Reduction kind, StringRef name, VectorFunction function) {
     for (Value other : totals)
       total = b.reduce(kind, total, other);
   }
-  total = addVectors(done, width - rest, {total})[0];
+  total = addVectors(byGroup ? b.invocation() * lanes : done, width - rest, {total})[0];
   if (rest != 0) {
     Value last = valueAt(width - rest, rest);
+    if (byGroup)
+      last = b.choose(b.compare(arith::CmpIPredicate::eq, b.invocation(), 0), last, neutral);
     total = b.reduce(kind, total, kernel::KeepOp::create(b, last, neutral, rest));
   }
-  return named(b.acrossLanes(kind, total), name);
-}
-
-void Row::forEach(function_ref<void(Index, int64_t, Value)> body) {
-  b.forTiles("i", width, b.target().lanes,
-             [&](Index i, int64_t count) { body(i, count, b.load(start + i, count)); });
+  total = b.acrossLanes(kind, total);
+  return named(byGroup ? b.acrossGroup(kind, total) : total, name);
 }
 
 } // namespace qc::codegen

@@ -12,20 +12,22 @@ public:
   /// Takes the column, the count and the lanes of one vector.
   using VectorFunction = llvm::function_ref<mlir::Value(Index, int64_t, mlir::Value)>;
 
-  Row(KernelBuilder &b, Pointer start, int64_t width) : b(b), start(start), width(width) {}
+  /// With `byGroup`, the invocations of a workgroup share the work of a reduction, and all get its
+  /// result.
+  Row(KernelBuilder &b, Pointer start, int64_t width, bool byGroup = false)
+      : b(b), start(start), width(width), byGroup(byGroup) {}
 
   /// Reduces `function` of each element, and gives the result in every lane.
   mlir::Value reduce(
       graph::Reduction kind, llvm::StringRef name,
       LaneFunction function = [](mlir::Value x) { return x; });
   mlir::Value reduceAt(graph::Reduction kind, llvm::StringRef name, VectorFunction function);
-  /// Calls `body(column, count, lanes)` for each vector.
-  void forEach(llvm::function_ref<void(Index, int64_t, mlir::Value)> body);
 
 private:
   KernelBuilder &b;
   Pointer start;
   int64_t width;
+  bool byGroup;
 };
 
 } // namespace qc::codegen

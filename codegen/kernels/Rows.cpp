@@ -14,27 +14,39 @@ namespace {
 /// Stores a function of each element of a row, through the epilogue.
 using Finish = function_ref<void(Row::LaneFunction)>;
 
+/// A row that is long enough gets a workgroup, and a short one an invocation.
+Spread spreadFor(KernelBuilder &b, int64_t width) {
+  return {.byGroup = b.isGpu() && width >= b.target().groupSize};
+}
+
 Row rowOf(KernelBuilder &b, Value tensor, int64_t width, Index index) {
-  return {b, b.input(tensor).at(index * width, "values"), width};
+  return {b, b.input(tensor).at(index * width, "values"), width, spreadFor(b, width).byGroup};
 }
 
 std::string forEachRow(KernelBuilder &b, LayerOp layer, function_ref<void(Row &, Finish)> body) {
   Value input = layer.getAnchor()->getOperand(0);
   int64_t width = shapeOf(input).back();
   Epilogue epilogue(b, layer, {rankOf(input) - 1, 1});
-  b.forParts("row", sizeOf(input) / width, [&](Index index) {
-    Row row = rowOf(b, input, width, index);
-    body(row, [&](Row::LaneFunction function) {
-      Pointer start = b.input(input) + index * width;
-      b.forTiles("i", width, b.target().lanes * b.target().narrowGroup,
-                 [&](Index i, int64_t count) {
-                   SmallVector<Piece> pieces = epilogue.piecesOf(count);
-                   for (Piece &piece : pieces)
-                     piece.lanes = function(b.load(start + i + piece.distance.back(), piece.count));
-                   epilogue.emit({index, i}, pieces);
-                 });
-    });
-  });
+  b.forParts(
+      "row", sizeOf(input) / width,
+      [&](Index index) {
+        Row row = rowOf(b, input, width, index);
+        body(row, [&](Row::LaneFunction function) {
+          Pointer start = b.input(input) + index * width;
+          auto emitTile = [&](Index i, int64_t count) {
+            SmallVector<Piece> pieces = epilogue.piecesOf(count);
+            for (Piece &piece : pieces)
+              piece.lanes = function(b.load(start + i + piece.distance.back(), piece.count));
+            epilogue.emit({index, i}, pieces);
+          };
+          int64_t tile = b.target().lanes * b.target().narrowGroup;
+          if (spreadFor(b, width).byGroup)
+            b.forGroupTiles("i", width, tile, emitTile);
+          else
+            b.forTiles("i", width, tile, emitTile);
+        });
+      },
+      spreadFor(b, width));
   return "rows";
 }
 
@@ -59,11 +71,16 @@ Value reciprocal(KernelBuilder &b, Value half) {
 std::string buildRowReduce(KernelBuilder &b, LayerOp layer, ReduceOp op) {
   Epilogue epilogue(b, layer, {rankOf(op), 0});
   bool isKept = readsRanges(b.target(), op);
-  b.forParts("row", sizeOf(op), [&](Index index) {
-    Row row = isKept ? Row(b, rangeEnd(b, op.getInput(), op.getKind(), index), b.target().lanes)
-                     : rowOf(b, op.getInput(), windowSize(op), index);
-    epilogue.emit({index, 0}, {Piece{{0, 0}, 1, row.reduce(op.getKind(), "reduced")}});
-  });
+  b.forParts(
+      "row", sizeOf(op),
+      [&](Index index) {
+        Row row = isKept ? Row(b, rangeEnd(b, op.getInput(), op.getKind(), index), b.target().lanes)
+                         : rowOf(b, op.getInput(), windowSize(op), index);
+        Piece result{{0, 0}, 1, row.reduce(op.getKind(), "reduced")};
+        auto emit = [&] { epilogue.emit({index, 0}, result); };
+        spreadFor(b, windowSize(op)).byGroup ? b.inFirstInvocation(emit) : emit();
+      },
+      spreadFor(b, windowSize(op)));
   return isKept ? "kept by its producer" : "rows";
 }
 

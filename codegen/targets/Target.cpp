@@ -15,7 +15,8 @@ llvm::ArrayRef<Target> allTargets() {
                                    cortexM55Target(),
                                    lx6Target(),
                                    hifi4Target(),
-                                   s3Target()};
+                                   s3Target(),
+                                   vulkanTarget()};
   return targets;
 }
 
@@ -53,9 +54,9 @@ std::optional<Target> findTarget(llvm::StringRef name, llvm::StringRef goal) {
 
 bool hostCanRun(const Target &target) {
   static const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
-  return !target.cross && llvm::all_of(target.cpuFeatures, [](const std::string &feature) {
-    return features.lookup(feature);
-  });
+  return !target.cross && !target.isGpu() &&
+         llvm::all_of(target.cpuFeatures,
+                      [](const std::string &feature) { return features.lookup(feature); });
 }
 
 DotTile plainDot(int64_t registers, double cycles) {

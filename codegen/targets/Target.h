@@ -86,6 +86,8 @@ struct Target {
 
   /// 32-bit lanes in a vector.
   int64_t lanes = 1;
+  /// Invocations in a workgroup; 0 for a CPU.
+  int64_t groupSize = 0;
   /// Vectors that one `kernel.narrow` packs.
   int64_t narrowGroup = 1;
   /// Whether `kernel.mul_high` is one instruction, and likewise `kernel.rounding_shift`.
@@ -140,6 +142,8 @@ struct Target {
   std::string models = {};
   std::optional<CrossCompiler> cross = {};
   std::optional<Emulator> emulator = {};
+
+  bool isGpu() const { return groupSize > 0; }
 };
 
 inline constexpr const char *goalNames[] = {"speed", "size", "ram"};
@@ -165,5 +169,6 @@ Target cortexM55Target();
 Target lx6Target();
 Target hifi4Target();
 Target s3Target();
+Target vulkanTarget();
 
 } // namespace qc

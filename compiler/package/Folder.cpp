@@ -50,8 +50,11 @@ void writeLibrary(Library &library, const Path &folder) {
   // Left from an earlier run, these would no longer match the sources.
   Words stale;
   if (std::filesystem::exists(folder / (library.name() + ".json")))
-    stale = {library.archiveName(), library.name() + "_weights.bin",
-             library.name() + "_self_test.c", library.name() + "_map_weights.c",
+    stale = {library.archiveName(),
+             library.name() + "_weights.bin",
+             library.name() + "_helpers.h",
+             library.name() + "_self_test.c",
+             library.name() + "_map_weights.c",
              library.name() + "_thread_pool.c"};
   publish(folder, files);
   for (const std::string &name : stale)

@@ -1,3 +1,4 @@
+#include "codegen/c/RuntimeStub.h"
 #include "codegen/c/Spelling.h"
 #include "compiler/package/Sources.h"
 #include "support/Error.h"
@@ -61,13 +62,16 @@ std::string printOptionalMacros(const Library &library) {
   if (library.settings.fastRam)
     define("The less busy part of it, with the same alignment.", "SLOW_ARENA_BYTES",
            library.slowArenaBytes);
-  if (library.stateBytes > 0)
+  if (library.target().isGpu())
+    define("The shaders that one run starts.", "DISPATCHES", std::ssize(library.layers));
+  else if (library.stateBytes > 0)
     define("Memory that lasts between runs, with the arena's alignment. It may be copied.",
            "STATE_BYTES", library.stateBytes);
-  if (library.settings.weightsFile)
-    define("The size of " + library.name() +
-               "_weights.bin, whose bytes need the arena's alignment.",
+  if (library.settings.weightsFile) {
+    define("The size of " + library.name() + "_weights.bin, and the alignment that its bytes need.",
            "WEIGHTS_BYTES", library.weightBytes);
+    define("", "WEIGHTS_ALIGN", library.target().isGpu() ? 4 : library.target().alignment);
+  }
   if (library.target().threads > 1)
     define("The most threads that one run can use.", "THREADS", library.target().threads);
   if (const auto &range = library.model.sizeRange) {
@@ -109,8 +113,9 @@ void {0}_stop_pool(void *pool);
 std::string printOptionalFunctions(const Library &library) {
   std::string text;
   if (library.stateBytes > 0)
-    text += "\n/* Starts the state afresh. Call it before the first run. */\n" +
-            prototype(library, "void", "reset",
+    text += fmt::format("\n/* Starts the state afresh.{} */\n",
+                        library.target().isGpu() ? "" : " Call it before the first run.") +
+            prototype(library, library.target().isGpu() ? "int" : "void", "reset",
                       c::declarations(c::resetParameters(library.parameters)));
   if (library.target().threads > 1)
     text += printThreadFunctions(library);
@@ -134,10 +139,40 @@ void {0}_unmap_weights(const void *weights);
   return text;
 }
 
+std::string printArena(const Library &library) {
+  if (library.target().isGpu())
+    return "";
+  return fmt::format(R"(
+/* Scratch memory: any contents on entry, and free for other use between calls. */
+#define {NAME}ARENA_BYTES {bytes}
+#define {NAME}ARENA_ALIGN {alignment}
+
+/* For gcc and clang, as in `static unsigned char arena[{NAME}ARENA_BYTES] {NAME}ARENA_ATTRIBUTES`. */
+#define {NAME}ARENA_ATTRIBUTES {section}__attribute__((aligned({NAME}ARENA_ALIGN)))
+)",
+                     fmt::arg("NAME", library.macro("")), fmt::arg("bytes", library.arenaBytes),
+                     fmt::arg("alignment", library.target().alignment),
+                     fmt::arg("section", inSection(library.settings.arenaSection)));
+}
+
+std::string printBeforeRun(const Library &library) {
+  if (library.target().isGpu())
+    return namedStub("vulkan/interface.h", library.name()) + R"(
+/* Runs the model once and waits for it. Returns 0 or an ERROR; after one that is not the device's,
+ * the outputs and the state are as they were. */
+)";
+  return fmt::format(
+      R"(/* Runs the model once, and returns 0 or an ERROR. After an error, only the arena has changed.
+ * The caller owns every buffer. Inputs are {}, and no buffer that is written may overlap
+ * another. Inputs and outputs need only the alignment of their elements. Threads may call this at
+ * once, each with buffers of its own. */
+)",
+      library.settings.overwriteInput ? "used up" : "only read");
+}
+
 } // namespace
 
 std::string printHeader(const Library &library) {
-  const Settings &settings = library.settings;
   const Target &target = library.target();
   return fmt::format(
       R"(
@@ -146,19 +181,12 @@ std::string printHeader(const Library &library) {
 
 #include <stddef.h>
 #include <stdint.h>
-
+{includes}
 /* The library is for {description}.{caveat} */
 #define {NAME}TARGET "{target}"
 #define {NAME}QCOMPILE_VERSION "{version}"
 #define {NAME}MODEL_SHA256 "{hash}"
-
-/* Scratch memory: any contents on entry, and free for other use between calls. */
-#define {NAME}ARENA_BYTES {arena}
-#define {NAME}ARENA_ALIGN {alignment}
-{macros}
-/* For gcc and clang, as in `static unsigned char arena[{NAME}ARENA_BYTES] {NAME}ARENA_ATTRIBUTES`. */
-#define {NAME}ARENA_ATTRIBUTES {section}__attribute__((aligned({NAME}ARENA_ALIGN)))
-
+{arena}{macros}
 /* An element stands for the real number (element - ZERO_POINT) * SCALE. */
 {inputs}{input_places}
 {outputs}
@@ -166,11 +194,7 @@ std::string printHeader(const Library &library) {
 extern "C" {{
 #endif
 
-/* Runs the model once, and returns 0 or an ERROR. After an error, only the arena has changed.
- * The caller owns every buffer. Inputs are {input_use}, and no buffer that is written may overlap
- * another. Inputs and outputs need only the alignment of their elements. Threads may call this at
- * once, each with buffers of its own. */
-{prototype}{functions}
+{about_run}{prototype}{functions}
 #ifdef {NAME}LAYER_HOOK
 /* Yours to define, if you compile the library with this macro. It sees each layer's result, whole
  * or a row at a time, and is the place to count cycles or feed a watchdog. */
@@ -186,15 +210,15 @@ void {name}_layer_done(int layer, const void *result, int32_t bytes);
       fmt::arg("NAME", library.macro("")), fmt::arg("name", library.name()),
       fmt::arg("description", library.target().description),
       fmt::arg("target", library.target().name), fmt::arg("version", QCOMPILE_VERSION),
-      fmt::arg("hash", library.model.hash), fmt::arg("arena", library.arenaBytes),
-      fmt::arg("alignment", library.target().alignment),
+      fmt::arg("hash", library.model.hash), fmt::arg("arena", printArena(library)),
+      fmt::arg("includes", target.isGpu() ? "#include <vulkan/vulkan.h>\n" : ""),
       fmt::arg("inputs", printPorts(library, library.model.inputs, "INPUT")),
       fmt::arg("outputs", printPorts(library, library.model.outputs, "OUTPUT")),
       fmt::arg("caveat", target.caveat.empty() ? "" : "\n * " + target.caveat),
       fmt::arg("macros", printOptionalMacros(library)),
-      fmt::arg("section", inSection(settings.arenaSection)),
+
       fmt::arg("input_places", printInputPlaces(library)),
-      fmt::arg("input_use", settings.overwriteInput ? "used up" : "only read"),
+      fmt::arg("about_run", printBeforeRun(library)),
       fmt::arg("functions", printOptionalFunctions(library)),
       fmt::arg("prototype", prototype(library, "int", "run", c::declarations(library.parameters))));
 }

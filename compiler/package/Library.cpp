@@ -1,5 +1,6 @@
 #include "compiler/package/Library.h"
 
+#include "codegen/spirv/ProgramPrinter.h"
 #include "compiler/Pipeline.h"
 #include "compiler/package/Report.h"
 #include "compiler/package/Sources.h"
@@ -52,8 +53,8 @@ Library generate(const Model &model, const Settings &settings, int64_t arenaLimi
   for (auto [layer, launch] :
        llvm::zip(library.function().getOps<graph::LayerOp>(), kernel::launchesOf(function)))
     library.layers.push_back(factsOf(layer, launch, sized));
-  c::PrintedModel printed =
-      c::printModel(*module, settings.name, settings.target, settings.weightsFile);
+  c::PrintedModel printed = (settings.target.isGpu() ? shader::printProgram : c::printModel)(
+      *module, settings.name, settings.target, settings.weightsFile);
   library.parameters = printed.parameters;
   library.stateBytes = printed.stateBytes;
   library.weightBytes = std::ssize(printed.weights);

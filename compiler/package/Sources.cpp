@@ -13,6 +13,8 @@ namespace {
 constexpr size_t largestArray = 128 << 10;
 
 std::string printKernels(const Library &library, const std::string &code) {
+  if (library.target().isGpu())
+    return "\n#include \"" + library.name() + ".h\"\n" + code;
   bool isPassed = library.settings.weightsFile;
   return fmt::format(
       R"(
@@ -85,25 +87,29 @@ __asm__(BEGIN ".incbin \"{name}_weights.bin\"\n.text\n");
       fmt::arg("name", library.name()), fmt::arg("alignment", library.target().alignment));
 }
 
-/// A file of runtime-stub/, under the library's names.
-std::string printStub(const Library &library, llvm::StringRef file, const Words &definitions) {
-  std::string text =
-      fmt::format("\n#ifndef _POSIX_C_SOURCE\n#define _POSIX_C_SOURCE 200809L\n#endif\n#include "
-                  "\"{0}.h\"\n\n#define QC_NAME(name) {0}_##name\n",
-                  library.name());
-  for (const std::string &definition : definitions)
-    text += "#define QC_" + definition + "\n";
-  return text + "\n" + runtimeStub(file).str();
+std::string printStub(const Library &library, llvm::StringRef file,
+                      const std::string &definitions = "") {
+  return fmt::format("\n#ifndef _POSIX_C_SOURCE\n#define _POSIX_C_SOURCE 200809L\n#endif\n#include "
+                     "\"{}.h\"\n\n{}{}",
+                     library.name(), definitions, namedStub(file, library.name()));
 }
 
 std::string printWeightCheck(const Library &library, llvm::StringRef weights) {
   uint64_t sum = 0, sumOfSums = 0;
   for (size_t i = 0; i + 4 <= weights.size(); i += 4)
     sumOfSums += sum += llvm::support::endian::read32le(weights.data() + i);
-  return printStub(library, "weights/check.c",
-                   {"WEIGHTS_BYTES " + library.macro("WEIGHTS_BYTES"),
-                    "ALIGN " + library.macro("ARENA_ALIGN"), fmt::format("SUM {:#x}ull", sum),
-                    fmt::format("SUM_OF_SUMS {:#x}ull", sumOfSums)});
+  return printStub(
+      library, "weights/check.c",
+      fmt::format("#define WEIGHTS_SUM {:#x}ull\n#define WEIGHTS_SUM_OF_SUMS {:#x}ull\n\n", sum,
+                  sumOfSums));
+}
+
+std::string printCMakeDependencies(const Library &library) {
+  const char *package = library.target().isGpu() ? "Vulkan" : "Threads";
+  if (!library.hasPool() && !library.target().isGpu())
+    return "";
+  return fmt::format("find_package({0} REQUIRED)\ntarget_link_libraries({1} PUBLIC {0}::{0})\n",
+                     package, library.name());
 }
 
 std::string printCMakeTarget(const Library &library) {
@@ -116,12 +122,8 @@ target_compile_features({name} PRIVATE c_std_99)
 # Unoptimised kernels are many times slower, and need more stack than {name}.json says.
 target_compile_options({name} PRIVATE
   "$<$<C_COMPILER_ID:GNU,Clang,AppleClang>:{flags}>")
-{threads})",
-      fmt::arg("threads", library.hasPool()
-                              ? "find_package(Threads REQUIRED)\ntarget_link_libraries(" +
-                                    library.name() + " PRIVATE Threads::Threads)\n"
-                              : ""),
-      fmt::arg("name", library.name()),
+{dependencies})",
+      fmt::arg("dependencies", printCMakeDependencies(library)), fmt::arg("name", library.name()),
       fmt::arg("sources",
                fmt::to_string(fmt::join(library.sourceNames(), "\n  ${CMAKE_CURRENT_LIST_DIR}/"))),
       fmt::arg("flags", fmt::to_string(fmt::join(kernelFlags(library.target()), ";"))));
@@ -159,18 +161,16 @@ FileSet printSources(const Library &library, const std::string &code, std::strin
       fmt::format("# {} {}. Do not edit.\n", generatedMark.data(), QCOMPILE_VERSION);
   FileSet files = {{name + ".h", banner + printHeader(library)},
                    {name + ".c", banner + printKernels(library, code)},
-                   {name + "_helpers.h", banner + helperHeader(library.target())},
                    {name + ".model.cmake", cmakeBanner + printCMakeTarget(library)},
                    {"CMakeLists.txt", cmakeBanner + cmakeLists.str()}};
+  if (!library.target().isGpu())
+    files[name + "_helpers.h"] = banner + helperHeader(library.target());
   if (library.settings.selfTest)
     files[name + "_self_test.c"] = banner + printSelfTest(library);
   if (library.hasPool())
-    files[name + "_thread_pool.c"] =
-        banner + printStub(library, "threads.c", {"THREADS " + library.macro("THREADS")});
+    files[name + "_thread_pool.c"] = banner + printStub(library, "threads.c");
   if (library.hasMapper())
-    files[name + "_map_weights.c"] =
-        banner +
-        printStub(library, "weights/map.c", {"WEIGHTS_BYTES " + library.macro("WEIGHTS_BYTES")});
+    files[name + "_map_weights.c"] = banner + printStub(library, "weights/map.c");
   bool isArray = !library.settings.weightsFile && weights.size() <= largestArray;
   files[name + "_weights.c"] =
       banner + (isArray                        ? printWeightArray(library, weights)

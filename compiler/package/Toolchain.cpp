@@ -74,7 +74,9 @@ Words floatAbiFlags(const Target &target, const std::string &abi) {
 } // namespace
 
 std::string Toolchain::howToGetOne(const Target &target) {
-  return (target.cross ? target.cross->howToInstall : "install clang or gcc") +
+  return (target.cross     ? target.cross->howToInstall
+          : target.isGpu() ? "install clang or gcc, and Vulkan's headers (libvulkan-dev)"
+                           : "install clang or gcc") +
          ", or name a C compiler with --cc";
 }
 
@@ -89,7 +91,11 @@ std::optional<Toolchain> Toolchain::find(const Target &target, const ToolchainOp
   std::string program = findProgram(options.compiler.empty() ? names : Words{options.compiler});
   if (program.empty() && !options.compiler.empty())
     fail("cannot find the C compiler {}", options.compiler);
-  return program.empty() ? std::nullopt : std::optional(Toolchain(target, options, program));
+  if (program.empty())
+    return std::nullopt;
+  Toolchain toolchain(target, options, program);
+  return !target.isGpu() || toolchain.hasHeader("vulkan/vulkan.h") ? std::optional(toolchain)
+                                                                   : std::nullopt;
 }
 
 Toolchain::Toolchain(const Target &target, const ToolchainOptions &options, std::string path)
@@ -98,10 +104,10 @@ Toolchain::Toolchain(const Target &target, const ToolchainOptions &options, std:
                   .split('\n')
                   .first),
       flags(kernelFlags(target, /*withInstructionSet=*/!options.emulate)),
-      abiFlags(floatAbiFlags(target, options.floatAbi)), emulating(options.emulate) {
+      abiFlags(floatAbiFlags(target, options.floatAbi)), chosen(options) {
   // Hardening that some distributions turn on would leave symbols for the C library to supply.
   flags.insert(flags.end(), {"-std=c99", "-fno-stack-protector", "-U_FORTIFY_SOURCE"});
-  if (emulating) {
+  if (isEmulating()) {
     flags.insert(flags.end(), {"-Wno-psabi", "-DQC_INSTRUCTION_MODELS"});
   } else if (target.cross) {
     bool isClang = llvm::StringRef(version).contains("clang") && !target.cross->clangFlags.empty();
@@ -125,6 +131,13 @@ Toolchain::Toolchain(const Target &target, const ToolchainOptions &options, std:
   flags.emplace_back("-fno-lto");
 }
 
+bool Toolchain::hasHeader(const std::string &name) const {
+  TemporaryFolder folder;
+  writeFile(folder / "probe.c", "#if __has_include(<" + name + ">)\nit_is_there\n#endif\n");
+  return llvm::StringRef(run(folder.path(), {"-E", (folder / "probe.c").string()}))
+      .contains("it_is_there");
+}
+
 std::string Toolchain::supportArchive() const {
   Words command = {findProgram({target->cross->vendorProgram}), "-print-libgcc-file-name"};
   if (command.front().empty())
@@ -135,7 +148,7 @@ std::string Toolchain::supportArchive() const {
 }
 
 std::string Toolchain::run(const Path &folder, const Words &arguments) const {
-  if (emulating)
+  if (isEmulating())
     writeFile(folder / Path(target->models).filename(), runtimeStub(target->models));
   Words command = {program, "-I" + folder.string()};
   llvm::append_range(command, llvm::concat<const std::string>(flags, arguments));
@@ -170,7 +183,9 @@ void Toolchain::compile(Library &library) const {
     objects.push_back(compileObject(folder.path(), name, {"-fstack-usage"}));
     compilation.flashBytes += loadedBytes(objects.back());
   }
-  compilation.stackBytes = worstStack(folder / (library.name() + ".su"), library);
+  // A GPU's driver takes stack that nobody states.
+  if (!target->isGpu())
+    compilation.stackBytes = worstStack(folder / (library.name() + ".su"), library);
   library.files[library.archiveName()] = makeArchive(objects);
   library.compilation = std::move(compilation);
 }

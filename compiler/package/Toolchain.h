@@ -13,12 +13,15 @@ struct ToolchainOptions {
   std::string floatAbi = {};
   /// Build for this machine, on C models of the target's instructions.
   bool emulate = false;
+  /// The Vulkan device and tier to run on; empty for the best.
+  std::string device = {};
+  std::string tier = {};
 };
 
 /// A C compiler that takes gcc's options, set up for one target.
 class Toolchain {
 public:
-  /// Empty if no compiler was named and none is installed.
+  /// Empty if no compiler was named and none is installed, or the target's headers are missing.
   static std::optional<Toolchain> find(const Target &target, const ToolchainOptions &options);
   static std::string howToGetOne(const Target &target);
 
@@ -30,13 +33,15 @@ public:
   /// Runs the compiler with `folder` on its include path, and gives what it printed.
   std::string run(const Path &folder, const Words &arguments) const;
 
-  bool isEmulating() const { return emulating; }
+  const ToolchainOptions &options() const { return chosen; }
+  bool isEmulating() const { return chosen.emulate; }
   /// The archive of routines for what the core lacks, from the vendor's compiler; empty without
   /// one.
   std::string supportArchive() const;
 
 private:
   Toolchain(const Target &target, const ToolchainOptions &options, std::string program);
+  bool hasHeader(const std::string &name) const;
 
   const Target *target;
   std::string program;
@@ -45,7 +50,7 @@ private:
   Words abiFlags;
   /// The separate assembler's command, if there is one.
   Words assembler;
-  bool emulating;
+  ToolchainOptions chosen;
 };
 
 } // namespace qc

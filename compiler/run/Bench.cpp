@@ -31,36 +31,43 @@ double measurePeak() {
 class Unit {
 public:
   Unit(const Target &target, const Toolchain &toolchain)
-      : peak(target.cross ? 0 : measurePeak() * static_cast<double>(target.threads)),
-        key(!target.cross             ? "microseconds"
-            : toolchain.isEmulating() ? "modelled_instructions"
-                                      : "instructions") {}
+      : peak(target.cross || target.isGpu() ? 0
+                                            : measurePeak() * static_cast<double>(target.threads)),
+        isTime(!target.cross), key(!target.cross             ? "microseconds"
+                                   : toolchain.isEmulating() ? "modelled_instructions"
+                                                             : "instructions") {}
 
   Words headings() const {
-    return peak > 0 ? Words{">us", ">of peak"} : Words{">" + words(), ">per MAC"};
+    return isTime ? Words{">us", peak > 0 ? ">of peak" : ">GMAC/s"}
+                  : Words{">" + words(), ">per MAC"};
   }
 
   Words cells(double cost, int64_t macs) const {
-    if (peak > 0)
-      return {fmt::format("{:.2f}", 1e6 * cost),
-              macs ? fmt::format("{:.0f}%", 100 * ratio(cost, macs)) : ""};
-    return {withCommas(std::llround(cost)), macs ? fmt::format("{:.2f}", ratio(cost, macs)) : ""};
+    std::string rate = peak > 0 ? fmt::format("{:.0f}%", 100 * ratio(cost, macs))
+                                : fmt::format("{:.2f}", ratio(cost, macs));
+    return {isTime ? fmt::format("{:.2f}", 1e6 * cost) : withCommas(std::llround(cost)),
+            macs ? rate : ""};
   }
 
   Json json(double cost, int64_t macs) const {
-    return {{key, peak > 0 ? Json(1e6 * cost) : Json(std::llround(cost))},
+    return {{key, isTime ? Json(1e6 * cost) : Json(std::llround(cost))},
             {"macs", macs},
-            {peak > 0 ? "share_of_peak" : "per_mac", ratio(cost, macs)}};
+            {peak > 0 ? "share_of_peak"
+             : isTime ? "gmacs"
+                      : "per_mac",
+             ratio(cost, macs)}};
   }
 
   std::string summary(double cost, int64_t macs, const std::string &target) const {
-    if (peak > 0)
-      return fmt::format("{:.2f} us per inference on {}: {:.0f}% of the peak of {:.0f} GMAC/s",
-                         1e6 * cost, target, 100 * ratio(cost, macs), peak / 1e9);
-    return fmt::format("{} {} per inference on {}: {:.2f} per MAC", withCommas(std::llround(cost)),
-                       words(), target, ratio(cost, macs));
+    Words said = cells(cost, std::max<int64_t>(macs, 1));
+    std::string rate = peak > 0 ? fmt::format("of the peak of {:.0f} GMAC/s", peak / 1e9)
+                       : isTime ? "GMAC/s"
+                                : "per MAC";
+    return fmt::format("{} {} per inference on {}: {} {}", said[0], isTime ? "us" : words(), target,
+                       macs ? said[1] : "0", rate);
   }
 
+  /// 0 where it is not known.
   const double peak;
 
 private:
@@ -69,9 +76,11 @@ private:
   double ratio(double cost, int64_t macs) const {
     if (cost == 0 || macs == 0)
       return 0;
-    return peak > 0 ? static_cast<double>(macs) / cost / peak : cost / static_cast<double>(macs);
+    return isTime ? static_cast<double>(macs) / cost / (peak > 0 ? peak : 1e9)
+                  : cost / static_cast<double>(macs);
   }
 
+  bool isTime;
   std::string key;
 };
 
@@ -85,7 +94,8 @@ std::string bench(const Library &library, const Toolchain &toolchain, const Samp
          target.name);
   // The whole is measured without the hook, which has a cost of its own.
   Cost whole = Harness(library, toolchain, /*watchLayers=*/false).measure(sample);
-  Cost parts = Harness(library, toolchain, /*watchLayers=*/true).measure(sample);
+  Cost parts =
+      target.isGpu() ? whole : Harness(library, toolchain, /*watchLayers=*/true).measure(sample);
   Unit unit(target, toolchain);
 
   Words headings = {">#", "node", "operation", "kernel", ">MACs"};
@@ -107,9 +117,13 @@ std::string bench(const Library &library, const Toolchain &toolchain, const Samp
     table.add(row);
   }
   if (!asJson)
-    return fmt::format("{}\n{}\n", table.str(), unit.summary(whole.whole, allMacs, target.name));
+    return fmt::format(
+        "{}\n{}\n", table.str(),
+        unit.summary(whole.whole, allMacs, target.isGpu() ? whole.device : target.name));
   Json report = {{"target", target.name}};
   report.update(unit.json(whole.whole, allMacs));
+  if (target.isGpu())
+    report["device"] = whole.device;
   if (unit.peak > 0)
     report["peak_gmacs"] = unit.peak / 1e9;
   if (whole.stackBytes > 0)

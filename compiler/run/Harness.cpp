@@ -16,8 +16,9 @@ namespace {
 constexpr const char *inputFile = "harness-inputs", *resultFile = "harness-results";
 
 std::string asCharacters(const Path &path) {
-  return fmt::format("{{(char){}, 0}}",
-                     fmt::join(llvm::StringRef(path.native()).bytes(), ", (char)"));
+  return fmt::format(
+      "{{(char){}}}",
+      fmt::join(llvm::StringRef(path.c_str(), path.native().size() + 1).bytes(), ", (char)"));
 }
 
 /// One of the harness's `harness_buffers`.
@@ -29,7 +30,8 @@ struct Buffer {
   int64_t step = 0;
 };
 
-std::string describeModel(const Library &library, const Path &folder) {
+std::string describeModel(const Library &library, const ToolchainOptions &options,
+                          const Path &folder) {
   using Kind = c::Parameter::Kind;
   const Model &model = library.model;
   std::vector<Buffer> buffers = {{library.arenaBytes},
@@ -44,7 +46,7 @@ std::string describeModel(const Library &library, const Path &folder) {
     buffer.offset = offset;
   c::Parameters arguments = library.parameters;
   for (c::Parameter &argument : arguments)
-    argument.name = argument.kind == Kind::Size ? "size"
+    argument.name = argument.kind == Kind::Size || argument.kind == Kind::Context ? argument.name
                     : argument.kind < Kind::Size
                         ? "buffers[" + llvm::StringRef(argument.name).upper() + "]"
                         : fmt::format("port({})", next++);
@@ -55,14 +57,19 @@ std::string describeModel(const Library &library, const Path &folder) {
     rows += fmt::format("{{{}, {}, {}}}, ", buffer.bytes, buffer.offset, buffer.step);
     total += buffer.bytes;
   }
-  std::string reset = library.stateBytes > 0
+  bool isGpu = library.target().isGpu();
+  std::string reset = library.stateBytes > 0 && !isGpu
                           ? fmt::format("{}_reset(buffers[STATE]{})", library.name(),
                                         library.settings.weightsFile ? ", buffers[WEIGHTS]" : "")
                           : "";
-  return fmt::format(R"(#define _POSIX_C_SOURCE 200809L
+  return fmt::format(
+      R"(#define _POSIX_C_SOURCE 200809L
 #include "{name}.h"
 #define HARNESS_NAME(name) {name}_##name
-#define HARNESS_ALIGN {NAME}ARENA_ALIGN
+#define HARNESS_MACRO(name) {NAME}##name
+#define HARNESS_ALIGN {alignment}
+#define HARNESS_TIER {NAME}TIER_{tier}
+#define HARNESS_DEVICE {device}
 #define HARNESS_INPUT_ARENA {input_arena}
 #define HARNESS_INPUTS {NAME}INPUT_COUNT
 #define HARNESS_BUFFERS {buffers}
@@ -78,15 +85,17 @@ std::string describeModel(const Library &library, const Path &folder) {
 static const struct {{ size_t bytes; ptrdiff_t offset; size_t step; }} harness_buffers[] = {{{rows}}};
 static const char harness_input_path[] = {input}, harness_result_path[] = {result};
 )",
-                     fmt::arg("name", library.name()), fmt::arg("NAME", library.macro("")),
-                     fmt::arg("input_arena", library.settings.fastRam ? "SLOW_ARENA" : "ARENA"),
-                     fmt::arg("buffers", buffers.size()), fmt::arg("total", total),
-                     fmt::arg("layers", library.layers.size()),
-                     fmt::arg("threads", library.hasPool() ? library.target().threads : 1),
-                     fmt::arg("takes_weights", library.settings.weightsFile ? 1 : 0),
-                     fmt::arg("arguments", c::names(arguments)), fmt::arg("reset", reset),
-                     fmt::arg("rows", rows), fmt::arg("input", asCharacters(folder / inputFile)),
-                     fmt::arg("result", asCharacters(folder / resultFile)));
+      fmt::arg("name", library.name()), fmt::arg("NAME", library.macro("")),
+      fmt::arg("input_arena", library.settings.fastRam ? "SLOW_ARENA" : "ARENA"),
+      fmt::arg("buffers", buffers.size()), fmt::arg("alignment", library.target().alignment),
+      fmt::arg("tier", options.tier.empty() ? "BEST" : llvm::StringRef(options.tier).upper()),
+      fmt::arg("device", asCharacters(options.device)), fmt::arg("total", total),
+      fmt::arg("layers", library.layers.size()),
+      fmt::arg("threads", library.hasPool() ? library.target().threads : 1),
+      fmt::arg("takes_weights", library.settings.weightsFile ? 1 : 0),
+      fmt::arg("arguments", c::names(arguments)), fmt::arg("reset", reset), fmt::arg("rows", rows),
+      fmt::arg("input", asCharacters(folder / inputFile)),
+      fmt::arg("result", asCharacters(folder / resultFile)));
 }
 
 std::vector<double> parseNumbers(llvm::StringRef printed) {
@@ -104,12 +113,26 @@ bool hasEmulator(const Target &target) {
          !findProgram(target.emulator->linkers).empty();
 }
 
+Words findDevices(const Toolchain &toolchain) {
+  TemporaryFolder folder;
+  std::string source = (folder / "devices.c").string(), program = (folder / "devices").string();
+  writeFile(source, runtimeStub("harness/devices.c"));
+  toolchain.run(folder.path(), {"-w", source, "-lvulkan", "-o", program});
+  std::string printed = runProgram({program}, "listing the Vulkan devices failed");
+  Words names;
+  for (llvm::StringRef line : llvm::split(printed, '\n'))
+    if (line.consume_front("device "))
+      names.push_back(line.str());
+  return names;
+}
+
 Toolchain toolchainToRun(const Target &target, ToolchainOptions options) {
-  options.emulate |= !hostCanRun(target) && !target.emulator;
+  options.emulate |= !hostCanRun(target) && !target.emulator && !target.isGpu();
   if (options.emulate && target.models.empty())
     fail("{} {}; `qcompile targets` shows what runs here", target.name,
-         hostCanRun(target) || target.emulator ? "has no C models to emulate it with"
-                                               : "needs instructions that this CPU lacks");
+         hostCanRun(target) || target.emulator || target.isGpu()
+             ? "has no C models to emulate it with"
+             : "needs instructions that this CPU lacks");
   if (target.emulator && !hasEmulator(target))
     fail("running {} needs QEMU and a linker: install {}", target.name, target.emulator->package);
   std::optional<Toolchain> toolchain = Toolchain::find(target, options);
@@ -124,13 +147,15 @@ Harness::Harness(const Library &library, const Toolchain &toolchain, bool watchL
   Progress progress("compiling C");
   FileSet files = library.files;
   std::string &main = files["harness-main.c"] =
-      describeModel(library, folder.path()) + runtimeStub("harness/samples.c").str();
+      describeModel(library, toolchain.options(), folder.path()) +
+      runtimeStub("harness/samples.c").str();
   if (isBare()) {
     const std::string &startup = library.target().emulator->startup;
     main += runtimeStub("harness/bare.c").str() + runtimeStub(startup + ".c").str();
     files["harness-layout.ld"] = runtimeStub(startup + ".ld");
   } else {
-    main += runtimeStub("harness/hosted.c");
+    main += runtimeStub(library.target().isGpu() ? "harness/gpu.c" : "harness/cpu.c").str() +
+            runtimeStub("harness/hosted.c").str();
   }
   publish(folder.path(), files);
 
@@ -151,7 +176,7 @@ void Harness::link(const Words &objects) const {
   Words arguments = objects;
   arguments.insert(arguments.end(), {"-o", program.string()});
   if (!isBare()) {
-    arguments.emplace_back("-pthread");
+    arguments.emplace_back(library.target().isGpu() ? "-lvulkan" : "-pthread");
     toolchain.run(folder.path(), arguments);
     return;
   }
@@ -183,7 +208,11 @@ std::string Harness::execute(llvm::ArrayRef<Sample> samples, const Words &option
   command.push_back(program.string());
   command.front() = findProgram({command.front()});
   command.insert(command.begin() + 1, options.begin(), options.end());
-  return runProgram(command, "the compiled model failed");
+  std::string printed = runProgram(command, "the compiled model failed");
+  // So that what a driver or a validation layer says is seen.
+  if (library.target().isGpu() && options.empty())
+    llvm::errs() << printed;
+  return printed;
 }
 
 std::vector<Harness::Record> Harness::readRecords(llvm::ArrayRef<Sample> samples) const {
@@ -257,11 +286,13 @@ Cost Harness::countInstructions(const Sample &sample) const {
 Cost Harness::measure(const Sample &sample) const {
   if (isBare() || toolchain.isEmulating())
     return countInstructions(sample);
-  execute(sample, {"time"});
+  std::string printed = execute(sample, {"time"});
   auto file = readFile(folder / resultFile);
   std::vector<double> seconds(file->getBufferSize() / sizeof(double));
   std::memcpy(seconds.data(), file->getBufferStart(), seconds.size() * sizeof(double));
-  return {seconds.at(0), {seconds.begin() + 1, seconds.end()}};
+  return {.whole = seconds.at(0),
+          .layers = {seconds.begin() + 1, seconds.end()},
+          .device = llvm::StringRef(printed).split("device ").second.split('\n').first.str()};
 }
 
 } // namespace qc

@@ -11,6 +11,9 @@ Toolchain toolchainToRun(const Target &target, ToolchainOptions options);
 /// Whether the programs of the target's emulator are installed.
 bool hasEmulator(const Target &target);
 
+/// The names of this machine's Vulkan devices, in their order.
+Words findDevices(const Toolchain &toolchain);
+
 /// What one inference costs.
 struct Cost {
   /// Seconds on this machine; otherwise instructions, or modelled vector instructions.
@@ -19,12 +22,15 @@ struct Cost {
   std::vector<double> layers = {};
   /// 0 where it is not measured.
   int64_t stackBytes = 0;
+  /// A GPU's name and tier.
+  std::string device = {};
 };
 
 /// A compiled library, linked into a program that feeds it.
 class Harness {
 public:
-  /// With `watchLayers`, the library is compiled again with its layer hook on.
+  /// With `watchLayers`, the library is compiled again with its layer hook on. A GPU times its
+  /// layers without.
   Harness(const Library &library, const Toolchain &toolchain, bool watchLayers);
 
   /// For each sample: every layer's result if they are watched, then the model's outputs.

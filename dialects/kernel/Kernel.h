@@ -27,6 +27,9 @@ constexpr llvm::StringLiteral slowArenaBytesAttribute = "kernel.slow_arena_bytes
 /// On a pointer argument that its function writes through.
 constexpr llvm::StringLiteral writtenAttribute = "kernel.written";
 
+/// On the model function's arguments, which also keep `graph.sized_axis`.
+constexpr llvm::StringLiteral bytesAttribute = "kernel.bytes";
+
 /// In the order of the layers, streams included.
 llvm::SmallVector<LaunchOp> launchesOf(mlir::func::FuncOp model);
 

@@ -122,13 +122,18 @@ def Kernel_LaunchOp : Kernel_Op<"launch", [DeclareOpInterfaceMethods<SymbolUserO
     With `parallel_from`, the items go to different threads in a run whose size is at least that. If
     the kernel `packs` an output, `output_bytes` is for the bound, and shrinks with the size.
 
+    On a GPU the range is unused. `grid` holds `factor, per_size, divisor, per_group`: there are
+    `factor` items, times `ceil(size * per_size / divisor)` unless `per_size` is 0, and a workgroup does
+    `per_group` of them.
+
     - C1: the kernel exists and takes these operands and two indices.
     - C2: `rows` is empty or covers every pointer.
   }];
   let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<Kernel_PointerType>:$pointers,
                        IntAttr:$work, IntAttr:$output_bytes, StrAttr:$summary, StrAttr:$method,
                        DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$rows, UnitAttr:$accumulates,
-                       ZeroByDefault:$parallel_from, UnitAttr:$packs);
+                       ZeroByDefault:$parallel_from, UnitAttr:$packs,
+                       DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$grid);
   let assemblyFormat = "$kernel `(` $pointers `)` attr-dict `:` qualified(type($pointers))";
 }
 
@@ -327,6 +332,54 @@ def Kernel_FinishSumsOp : Kernel_Op<"finish_sums", [Writes]> {
   let summary = "Moves accumulators into an ordinary vector";
   let arguments = (ins Kernel_SumsType:$sum);
   let results = (outs Kernel_Words:$result);
+}
+
+//===--- Workgroups ---===//
+
+def Kernel_GroupOp : Kernel_Op<"group", [Pure]> {
+  let summary = "The number of this workgroup, which may be past the last";
+  let results = (outs Index:$result);
+}
+
+def Kernel_InvocationOp : Kernel_Op<"invocation", [Pure]> {
+  let summary = "The number of this invocation in its workgroup";
+  let results = (outs Index:$result);
+}
+
+def Kernel_SharedOp : Kernel_Op<"shared", [MemoryEffects<[MemAlloc]>]> {
+  let summary = "Memory that a workgroup shares";
+  let arguments = (ins IntAttr:$bytes);
+  let results = (outs Kernel_PointerType:$result);
+}
+
+def Kernel_BarrierOp : Kernel_Op<"barrier", [ReadsAndWrites]> {
+  let summary = "Waits for the whole workgroup, and for what it has written to shared memory";
+}
+
+def Kernel_StoreInputsOp : Kernel_Op<"store_inputs", [Writes]> {
+  let summary = "Writes the inputs of one dot as `i8`";
+  let arguments = (ins Kernel_PointerType:$to, Kernel_InputsType:$inputs);
+}
+
+def Kernel_StoreWeightsOp : Kernel_Op<"store_weights", [Writes]> {
+  let summary = "Writes each lane's weights of one dot, `pitch` bytes apart";
+  let arguments = (ins Kernel_PointerType:$to, Kernel_WeightsType:$weights, IntAttr:$pitch);
+}
+
+def Kernel_HasMatricesOp : Kernel_Op<"has_matrices", [Pure]> {
+  let summary = "Whether the shader's tier has cooperative matrices, or `lacks` them";
+  let arguments = (ins UnitAttr:$lacks);
+  let results = (outs I1:$result);
+}
+
+def Kernel_MultiplyMatricesOp : Kernel_Op<"multiply_matrices", [ReadsAndWrites]> {
+  let summary = "The whole workgroup adds `lhs` times the transpose of `rhs` to the `i32` sums";
+  let description = [{
+    All are in shared memory. The factors have `depth` bytes in a row, and their rows lie `pitch` bytes
+    apart. The device's tiles must divide all three sizes.
+  }];
+  let arguments = (ins Kernel_PointerType:$sums, Kernel_PointerType:$lhs, Kernel_PointerType:$rhs,
+                       IntAttr:$rows, IntAttr:$columns, IntAttr:$depth, IntAttr:$pitch);
 }
 
 //===--- Arithmetic ---===//

@@ -36,16 +36,9 @@ void harness_mark(void) {
     printf("%ld\n", qc_modelled_instructions);
 }
 
-#if HARNESS_THREADS > 1
-static void *pool;
-#define HARNESS_RUN HARNESS_NAME(run_parallel)(HARNESS_NAME(pool_for), pool, HARNESS_ARGUMENTS)
-#else
-#define HARNESS_RUN HARNESS_NAME(run)(HARNESS_ARGUMENTS)
-#endif
-
 static int32_t harness_measure(void) {
   harness_mark();
-  check_status(HARNESS_RUN);
+  harness_check(HARNESS_RUN);
   harness_mark();
   return 0;
 }
@@ -70,10 +63,13 @@ static void time_sample(void) {
   for (int i = 0; i <= HARNESS_LAYERS; ++i)
     best[i] = 1e30;
   long batch = 1;
+  /* A driver may compile on first use. */
+  harness_check(HARNESS_RUN);
+  __builtin_memset(layer_seconds, 0, sizeof layer_seconds);
   for (const double start = now(); now() - start < 0.5;) {
     const double before = layer_start = now();
     for (long i = 0; i < batch; ++i)
-      check_status(HARNESS_RUN);
+      harness_check(HARNESS_RUN);
     const double whole = now() - before;
     for (int i = 0; i <= HARNESS_LAYERS; ++i) {
       const double seconds = (i == 0 ? whole : layer_seconds[i - 1]) / (double)batch;
@@ -83,6 +79,7 @@ static void time_sample(void) {
     if (whole < 1e-3)
       batch *= 2;
   }
+  harness_profile(best + 1);
   harness_write(best, sizeof best);
 }
 
@@ -93,10 +90,7 @@ int main(int count, char **words) {
   if (!inputs || !results)
     harness_fail("cannot open the files");
   prepare_buffers();
-#if HARNESS_THREADS > 1
-  if (!(pool = HARNESS_NAME(start_pool)(HARNESS_THREADS)))
-    harness_fail("cannot start the threads");
-#endif
+  harness_start();
 #ifdef HARNESS_HOOK
   is_timing = count > 1;
 #endif
@@ -104,9 +98,7 @@ int main(int count, char **words) {
     run_samples();
   else if (read_inputs())
     time_sample();
-#if HARNESS_THREADS > 1
-  HARNESS_NAME(stop_pool)(pool);
-#endif
+  harness_stop();
   if (fclose(inputs) != 0 || fclose(results) != 0)
     harness_fail("cannot write the results");
   return 0;

@@ -28,6 +28,7 @@ public:
                     ", ")));
     settings.target = *target;
     settings.target.threads = options.threads;
+    refuseMisplacedOptions();
     mlir::DialectRegistry registry;
     registerDialects(registry);
     context.appendDialectRegistry(registry);
@@ -99,6 +100,16 @@ private:
     model = importModel(context, options.model, shapes);
     if (options.quantizedIo)
       passIntegers();
+  }
+
+  void refuseMisplacedOptions() const {
+    if (settings.target.isGpu() && (options.threads > 1 || settings.fastRam ||
+                                    settings.overwriteInput || !settings.arenaSection.empty()))
+      throw UsageError("--threads, --fast-ram, --overwrite-input and --arena-section are for CPUs, "
+                       "not for vulkan");
+    if (!settings.target.isGpu() &&
+        !(options.toolchain.device.empty() && options.toolchain.tier.empty()))
+      throw UsageError("--device and --tier need --target vulkan");
   }
 
   void requireLibrary() const {
@@ -223,18 +234,25 @@ std::string targetsCommand(const Options &options) {
   Table table({"target", "builds", "runs", "what it is"});
   table.add({"host", "", "", "the best for this CPU: " + findTarget("host")->name});
   table.add({referenceTarget.str(), "no", "yes", "the interpreter, which defines every result"});
+  std::string devices;
   for (const Target &target : allTargets()) {
-    bool builds = Toolchain::find(target, options.toolchain).has_value();
+    std::optional<Toolchain> toolchain = Toolchain::find(target, options.toolchain);
+    bool builds = toolchain.has_value();
     std::string runs = !builds               ? "no"
                        : hostCanRun(target)  ? "yes"
                        : hasEmulator(target) ? "under QEMU"
                                              : "no";
+    if (builds && target.isGpu())
+      for (auto [index, name] : llvm::enumerate(findDevices(*toolchain))) {
+        runs = "on a device";
+        devices += fmt::format("Vulkan device {}: {}\n", index, name);
+      }
     if (runs == "no" && !target.models.empty() && Toolchain::find(target, {.emulate = true}))
       runs = "on C models";
     table.add({target.name, builds ? "yes" : "sources", runs,
                target.description + (target.caveat.empty() ? "" : ". " + target.caveat)});
   }
-  return table.str();
+  return table.str() + (devices.empty() ? "" : "\n" + devices);
 }
 
 } // namespace qc

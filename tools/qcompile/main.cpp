@@ -106,6 +106,12 @@ void addInputOptions(CLI::App &command, Options &options) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(CLI::PositiveNumber);
+  command.add_option("--device", options.toolchain.device,
+                     "The Vulkan device: its number, or a part of its name");
+  command
+      .add_option("--tier", options.toolchain.tier,
+                  "What the shaders may use; the device's best by default")
+      ->check(CLI::IsMember({"plain", "dots", "matrices"}));
   command.add_flag("--emulate", options.toolchain.emulate,
                    "Run on C models of the target's instructions, even if this CPU has them");
 }
