@@ -26,7 +26,7 @@ LogicalResult checkBuildable(Operation *op) {
     return emitError(op->getLoc(), "the table must be constant, not computed at run time");
   if (auto reduce = dyn_cast<ReduceOp>(op); reduce && !areAdjacent(reduce.getAxes()))
     return emitError(op->getLoc(), "the axes must be adjacent; run sink-layout-changes first");
-  if (largestSum(op) > INT32_MAX)
+  if (largestSum(op) > INT32_MAX && dtypeOf(op->getOperand(0)) != DType::I32)
     return emitError(op->getLoc(), "it sums so many values that 32 bits could overflow");
   auto isExactInFloat = [](auto op) { return op.getMax() - op.getMin() <= 1 << 24; };
   if (!TypeSwitch<Operation *, bool>(op)

@@ -105,15 +105,29 @@ LogicalResult sinkPerTokenDequantize(ReshapeOp op, PatternRewriter &rewriter) {
   return sinkThroughReshape(op, dequantize, perToken, follows, rewriter);
 }
 
+/// Whether quantizing before the op, and not after it, adds little work.
+bool keepsMost(Operation *op) {
+  return isMovement(op) && op->hasOneUse() &&
+         (!isa<SliceOp>(op) || (op->getOperand(0).hasOneUse() &&
+                                2 * sizeOf(op->getResult(0)) > sizeOf(op->getOperand(0))));
+}
+
+/// A ReLU before the quantize goes along.
 LogicalResult hoistQuantize(QuantizeOp op, PatternRewriter &rewriter) {
-  Operation *movement = op.getInput().getDefiningOp();
-  if (!isMovement(movement) || isa<SliceOp>(movement) || !movement->hasOneUse() || !isPerTensor(op))
+  auto clamp = op.getInput().getDefiningOp<ClampOp>();
+  Operation *movement =
+      (clamp && clamp->hasOneUse() ? clamp.getInput() : op.getInput()).getDefiningOp();
+  if (!keepsMost(movement) || !isPerTensor(op))
     return rewriter.notifyMatchFailure(op, "quantizing earlier would not save work");
   double padValue = 0;
-  if (auto pad = dyn_cast<PadOp>(movement))
-    padValue = evaluate(op, {Tensor::scalar(DType::F32, pad.getValue()), constantOf(op.getScale()),
+  if (auto pad = dyn_cast<PadOp>(movement)) {
+    Tensor real = Tensor::scalar(DType::F32, pad.getValue());
+    padValue = evaluate(op, {clamp ? evaluate(clamp, {real}) : real, constantOf(op.getScale()),
                              constantOf(op.getZeroPoint())})[0];
+  }
   auto integers = llvm::map_to_vector(movement->getOperands(), [&](Value operand) {
+    if (clamp)
+      operand = recreate(rewriter, clamp, operand, operand.getType());
     return recreate(rewriter, op, {operand, op.getScale(), op.getZeroPoint()},
                     withType(operand, dtypeOf(op)));
   });

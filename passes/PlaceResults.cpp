@@ -1,3 +1,4 @@
+#include "dialects/graph/Sizes.h"
 #include "passes/Effects.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
@@ -13,6 +14,9 @@ namespace qc {
 namespace {
 
 Value copyOf(OpBuilder &builder, Value value) {
+  // A slice would reach past the caller's shorter buffer.
+  if (isPacked(value))
+    return builder.clone(*value.getDefiningOp())->getResult(0);
   return SliceOp::create(builder, value.getLoc(), value.getType(), value, Shape(rankOf(value), 0),
                          Shape(rankOf(value), 1));
 }

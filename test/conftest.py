@@ -12,6 +12,17 @@ BUILD = Path(os.environ.get("QCOMPILE_BUILD", ROOT / "build"))
 QCOMPILE = BUILD / "bin" / "qcompile"
 
 
+# A recent lavapipe, with cooperative matrices, and the validation layers.
+VULKAN = ROOT / "build" / "vulkan"
+if VULKAN.exists():
+    os.environ |= {
+        "VK_ICD_FILENAMES": str(next(VULKAN.glob("share/vulkan/icd.d/lvp_icd*.json"))),
+        "VK_LAYER_PATH": str(VULKAN / "layers"),
+        "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
+        "VK_LAYER_SETTINGS_PATH": str(ROOT / "test" / "vk_layer_settings.txt"),
+    }
+
+
 def call(*command, status=0, **options):
     """Runs a program and checks its exit status."""
     done = subprocess.run(
@@ -37,7 +48,8 @@ EMULATED_TARGETS = targets_that_run("under QEMU")
 # Those that are built for this machine, and so can have sanitizers.
 HOSTED_TARGETS = NATIVE_TARGETS + MODELLED_TARGETS
 TARGETS = HOSTED_TARGETS + EMULATED_TARGETS
-every_target = pytest.mark.parametrize("target", ["reference", *TARGETS])
+TIERS = ["plain", "dots", *["matrices"] * VULKAN.exists()]
+every_target = pytest.mark.parametrize("target", ["reference", *TARGETS, "vulkan"])
 
 
 class Workspace:

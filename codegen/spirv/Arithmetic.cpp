@@ -107,8 +107,10 @@ Term sine(Term x, int quarterTurns) {
   for (int n = 13; n > 1; n -= 2)
     series = series * square * (-1.0 / (n * (n - 1))) + 1;
   Term bits = (series * angle).bits();
-  Term result = (bits ^ (halfTurns.truncated() << 31)).fromBits(getElementTypeOrSelf(x.type()));
-  return result + (x - x);
+  // In integers, since a driver may assume that no float is infinite.
+  Term isFinite = (x.bits() & INT32_MAX) < 0x7f800000;
+  return isFinite.choose(bits ^ (halfTurns.truncated() << 31), bits.like(INT32_MAX))
+      .fromBits(getElementTypeOrSelf(x.type()));
 }
 
 Term compareIndices(arith::CmpIPredicate test, Term lhs, Term rhs) {

@@ -120,12 +120,9 @@ Term Memory::load(const Address &at, int64_t count) {
   return Term::of(elements);
 }
 
-spirv::Scope Memory::scope() const {
-  return b.tier == Tier::Matrices ? spirv::Scope::QueueFamily : spirv::Scope::Device;
-}
-
 void Memory::setBits(const Address &at, Term bits) {
-  spirv::AtomicOrOp::create(b, wordPointer(at), scope(), spirv::MemorySemantics::None, bits);
+  spirv::AtomicOrOp::create(b, wordPointer(at), spirv::Scope::Device, spirv::MemorySemantics::None,
+                            bits);
 }
 
 void Memory::store(const Address &start, ArrayRef<Term> elements) {
@@ -146,7 +143,8 @@ void Memory::store(const Address &start, ArrayRef<Term> elements) {
     } else {
       Term first = bitOf(at), own = b.integer((int64_t{1} << 8 * bytes * count) - 1) << first;
       Value pointer = wordPointer(at);
-      spirv::AtomicAndOp::create(b, pointer, scope(), spirv::MemorySemantics::None, own ^ -1);
+      spirv::AtomicAndOp::create(b, pointer, spirv::Scope::Device, spirv::MemorySemantics::None,
+                                 own ^ -1);
       setBits(at, word << first);
     }
     at = at + count;

@@ -60,7 +60,6 @@ private:
   Term indexOf(const Address &at, int64_t unitBytes);
   Term bitOf(const Address &at);
   Term extract(Term word, const Address &at);
-  spirv::Scope scope() const;
 
   Module &b;
 };

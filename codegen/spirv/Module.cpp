@@ -27,7 +27,8 @@ spirv::VerCapExtAttr needsOf(MLIRContext *context, Tier tier) {
                                      {SPV_KHR_integer_dot_product}, context);
   return spirv::VerCapExtAttr::get(spirv::Version::V_1_6,
                                    {Shader, DotProduct, DotProductInput4x8BitPacked, Int8,
-                                    GroupNonUniform, VulkanMemoryModel, CooperativeMatrixKHR},
+                                    GroupNonUniform, VulkanMemoryModel,
+                                    VulkanMemoryModelDeviceScope, CooperativeMatrixKHR},
                                    {SPV_KHR_cooperative_matrix}, context);
 }
 

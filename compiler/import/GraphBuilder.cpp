@@ -155,6 +155,8 @@ Value GraphBuilder::checked(Operation *op) {
     fail("it works along the axis that is dynamic; fix the size with --shape");
   if (llvm::all_of(op->getOperands(), [&](Value operand) { return isKnown(operand); }))
     known.insert(op->getResult(0));
+  if (llvm::all_of(op->getOperands(), [&](Value operand) { return followsSize(operand); }))
+    ofSizeAlone.insert(op->getResult(0));
   return op->getResult(0);
 }
 
@@ -189,6 +191,14 @@ double GraphBuilder::magnitudeOf(Value x) {
                 .Case([&](ReduceOp op) {
                   return magnitudeOf(op.getInput()) *
                          static_cast<double>(op.getKind() == Reduction::Sum ? windowSize(op) : 1);
+                })
+                .Case([&](ClampOp op) {
+                  double input = magnitudeOf(op.getInput());
+                  return std::max(std::abs(std::clamp(-input, op.getMin(), op.getMax())),
+                                  std::abs(std::clamp(input, op.getMin(), op.getMax())));
+                })
+                .Case([&](PadOp op) {
+                  return std::max(magnitudeOf(op.getInput()), std::abs(op.getValue()));
                 })
                 .Case([&](SelectOp op) { return largest({op.getYes(), op.getNo()}); })
                 .Case([&](EmbeddingOp op) { return magnitudeOf(op.getTable()); })

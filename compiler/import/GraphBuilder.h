@@ -50,9 +50,13 @@ public:
   Value placeholder(llvm::function_ref<std::pair<DType, Shape>()> declared);
   /// Whether no input of the model reaches `value`.
   bool isKnown(Value value) const { return known.contains(value); }
+  /// Whether the size decides it.
+  bool followsSize(Value value) const { return value == sizeValue || ofSizeAlone.contains(value); }
   /// The elements of `value`, which the error calls `what` if they are not known.
   Tensor elementsOf(Value value, llvm::StringRef what);
 
+  /// A bound, for integers.
+  double magnitudeOf(Value x);
   /// `x`, which stands for wider integers, if no input can make it wrap.
   Value exact(Value x);
 
@@ -107,7 +111,6 @@ private:
                     mlir::NamedAttrList attributes);
   /// Gives the operands of an elementwise op one rank, and returns the result's shape.
   Shape align(llvm::MutableArrayRef<Value> operands);
-  double magnitudeOf(Value x);
 
   mlir::ImplicitLocOpBuilder builder;
   mlir::OwningOpRef<mlir::ModuleOp> module;
@@ -119,6 +122,7 @@ private:
   Value sizeValue;
   graph::SizedStrides strides;
   llvm::DenseSet<Value> known;
+  llvm::DenseSet<Value> ofSizeAlone;
   llvm::DenseMap<Value, double> magnitudes;
   Diagnostics diagnostics;
 };

@@ -22,8 +22,8 @@ Value checked(GraphBuilder &g, Value x, int64_t min, int64_t max) {
 
 } // namespace
 
-Value narrowed(GraphBuilder &g, Value x) {
-  return checked(g, x, -largestLongInteger, largestLongInteger);
+Value narrowed(GraphBuilder &g, Value x, int64_t limit) {
+  return g.magnitudeOf(x) <= static_cast<double>(limit) ? x : checked(g, x, -limit, limit);
 }
 
 Value positions(GraphBuilder &g, int64_t count, int64_t axis, int64_t rank) {
@@ -99,6 +99,16 @@ Value withSizedShape(GraphBuilder &g, Value x, ShapeAtSize shapeAt) {
       fail("it cuts up, or adds to, the axis that is dynamic; {}", fixTheSize.data());
   }
   return x;
+}
+
+Value fromStart(GraphBuilder &g, Value x, int64_t axis, Value position) {
+  if (!g.followsSize(position) ||
+      (g.isKnown(position) && g.elementsOf(position, "position")[0] >= 0))
+    return position;
+  Value wrapped = g.add(position, liveExtent(g, x, axis));
+  return g.isKnown(position)
+             ? wrapped
+             : g.select(Comparison::Less, position, g.integer(0), wrapped, position);
 }
 
 Value checkedIndices(GraphBuilder &g, Value x, int64_t axis, Value indices) {

@@ -8,8 +8,8 @@ namespace qc {
 /// The largest magnitude of an int64 input. It leaves room to compute in 32 bits.
 constexpr int64_t largestLongInteger = 1 << 24;
 
-/// An int64 input or state as `i32`.
-mlir::Value narrowed(GraphBuilder &g, mlir::Value x);
+/// Integers as `i32`. The model returns an error if one's magnitude is past the limit.
+mlir::Value narrowed(GraphBuilder &g, mlir::Value x, int64_t limit = largestLongInteger);
 /// `0, 1, ...` along one of `rank` axes.
 mlir::Value positions(GraphBuilder &g, int64_t count, int64_t axis = 0, int64_t rank = 1);
 
@@ -24,6 +24,8 @@ std::optional<int64_t> findSizedAxis(graph::SizeRange range, ShapeAtSize shapeAt
 /// `x`, live exactly where its source says that it has elements.
 mlir::Value withSizedShape(GraphBuilder &g, mlir::Value x, ShapeAtSize shapeAt);
 
+/// A position along an axis, which counts from the end if it is negative and no input decides it.
+mlir::Value fromStart(GraphBuilder &g, mlir::Value x, int64_t axis, mlir::Value position);
 /// Indices into an axis of `x`, which make the model return an error if one is outside.
 mlir::Value checkedIndices(GraphBuilder &g, mlir::Value x, int64_t axis, mlir::Value indices);
 /// NumPy's `x[:, ..., indices[0], indices[1], ...]`, from `axis` on. The indices must be in range.

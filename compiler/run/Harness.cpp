@@ -57,11 +57,11 @@ std::string describeModel(const Library &library, const ToolchainOptions &option
     rows += fmt::format("{{{}, {}, {}}}, ", buffer.bytes, buffer.offset, buffer.step);
     total += buffer.bytes;
   }
-  bool isGpu = library.target().isGpu();
-  std::string reset = library.stateBytes > 0 && !isGpu
-                          ? fmt::format("{}_reset(buffers[STATE]{})", library.name(),
-                                        library.settings.weightsFile ? ", buffers[WEIGHTS]" : "")
-                          : "";
+  const char *state = library.target().isGpu()       ? "context"
+                      : library.settings.weightsFile ? "buffers[STATE], buffers[WEIGHTS]"
+                                                     : "buffers[STATE]";
+  std::string reset =
+      library.stateBytes > 0 ? fmt::format("{}_reset({})", library.name(), state) : "";
   return fmt::format(
       R"(#define _POSIX_C_SOURCE 200809L
 #include "{name}.h"

@@ -34,16 +34,20 @@ int64_t destination(OpOperand &operand, int64_t axis) {
       })
       .Case<SoftmaxOp, NormalizeOp, FixedSoftmaxOp>([&](auto) { return keptIf(axis != last); })
       .Case([&](MatmulOp) { return keptIf(axis != last - number); })
-      .Case([&](EmbeddingOp) { return number == 0 ? axis
-                                      : axis == 0 ? consumed
-                                                  : mixed; })
+      .Case([&](EmbeddingOp op) {
+        if (number == 0)
+          return axis;
+        return axis == 0 ? consumed : op.getScales() ? mixed : rankOf(op) - 1;
+      })
       .Case([&](AttentionOp) {
         bool isKeysOrValues = number == 1 || number == 2;
         if (axis == (isKeysOrValues ? 2 : 3))
           return number == 0 ? mixed : consumed;
-        return keptIf(axis == 0 || !isKeysOrValues);
+        return keptIf(!isKeysOrValues || keepsExtent());
       })
-      .Case([&](UpdateOp op) { return number == 2 && axis == op.getAxis() ? consumed : mixed; })
+      .Case([&](UpdateOp op) {
+        return number == 2 && axis == op.getAxis() ? consumed : keptIf(number != 1);
+      })
       .Case([&](CheckOp) { return mixed; })
       .Default([&](Operation *) { return keptIf(keepsExtent()); });
 }

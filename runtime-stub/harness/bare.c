@@ -47,6 +47,7 @@ static __attribute__((noinline)) int32_t harness_measure(void) {
 static void harness_main(void) {
   __builtin_memset(memory, GUARD_BYTE, sizeof memory);
   prepare_buffers();
+  HARNESS_RESET;
   run_samples();
 }
 

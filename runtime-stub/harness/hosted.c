@@ -57,6 +57,14 @@ static void harness_time_layer(int layer) {
 }
 #endif
 
+/* A model that counts its position in its state comes to the end of its cache. */
+static void run_again(void) {
+  if (HARNESS_RUN == 0)
+    return;
+  HARNESS_RESET;
+  harness_check(HARNESS_RUN);
+}
+
 /* The best of many batches, each long enough for the clock. */
 static void time_sample(void) {
   double best[1 + HARNESS_LAYERS];
@@ -69,7 +77,7 @@ static void time_sample(void) {
   for (const double start = now(); now() - start < 0.5;) {
     const double before = layer_start = now();
     for (long i = 0; i < batch; ++i)
-      harness_check(HARNESS_RUN);
+      run_again();
     const double whole = now() - before;
     for (int i = 0; i <= HARNESS_LAYERS; ++i) {
       const double seconds = (i == 0 ? whole : layer_seconds[i - 1]) / (double)batch;
@@ -91,6 +99,7 @@ int main(int count, char **words) {
     harness_fail("cannot open the files");
   prepare_buffers();
   harness_start();
+  HARNESS_RESET;
 #ifdef HARNESS_HOOK
   is_timing = count > 1;
 #endif

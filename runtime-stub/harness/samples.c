@@ -66,7 +66,6 @@ static void prepare_buffers(void) {
     harness_fail("the library refuses its own weights\n");
 #endif
   __builtin_memset(buffers[STATE], 0xa5, port_bytes(STATE));
-  HARNESS_RESET;
 }
 
 static int read_inputs(void) {

@@ -188,7 +188,8 @@ static void *chain_features(struct features *features, net_tier tier) {
        .cooperativeMatrix = VK_TRUE},
       {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
        .shaderInt8 = VK_TRUE,
-       .vulkanMemoryModel = VK_TRUE}};
+       .vulkanMemoryModel = VK_TRUE,
+       .vulkanMemoryModelDeviceScope = VK_TRUE}};
   return tier == NET_TIER_PLAIN ? NULL : &features->dots;
 }
 
@@ -206,8 +207,9 @@ static int find_tier(struct device *device, net_tier wanted, int *needs_dots_ext
   VkPhysicalDeviceFeatures2 query = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
                                      .pNext = chain_features(&has, tier)};
   vkGetPhysicalDeviceFeatures2(device->physical, &query);
-  if (tier == NET_TIER_MATRICES && !(has.matrices.cooperativeMatrix && has.core.shaderInt8 &&
-                                     has.core.vulkanMemoryModel && find_matrix(device)))
+  if (tier == NET_TIER_MATRICES &&
+      !(has.matrices.cooperativeMatrix && has.core.shaderInt8 && has.core.vulkanMemoryModel &&
+        has.core.vulkanMemoryModelDeviceScope && find_matrix(device)))
     tier = NET_TIER_DOTS;
   device->tier = has.dots.shaderIntegerDotProduct ? tier : NET_TIER_PLAIN;
   return wanted > device->tier ? NET_ERROR_FEATURE : 0;

@@ -6,7 +6,8 @@ typedef enum net_tier {
   NET_TIER_PLAIN,
   /* Needs shaderIntegerDotProduct. */
   NET_TIER_DOTS,
-  /* Also needs Vulkan 1.3, cooperativeMatrix with int8 tiles, shaderInt8 and vulkanMemoryModel. */
+  /* Also needs Vulkan 1.3, cooperativeMatrix with int8 tiles, shaderInt8, vulkanMemoryModel
+   * and vulkanMemoryModelDeviceScope. */
   NET_TIER_MATRICES
 } net_tier;
 

@@ -135,6 +135,11 @@ SIZED = {
     "gathered": lambda _, x: x.gather(2, (x[..., :2] > 0).long() * 3),
     "extremes": lambda _, x: torch.maximum(x, x.amin(2, keepdim=True) + 1),
     "state": shifted,
+    "table_tail": lambda _, x: x + torch.arange(150.0).view(25, 6)[-x.shape[1] :],
+    "fixed_axis": lambda _, x: x[:, :, torch.tensor([5, 0])],
+    "fixed_axis_written": lambda _, x: x.index_copy(2, torch.tensor([3, 1]), x[..., :2] * 2),
+    "dynamic_heads": lambda _, x: functional.scaled_dot_product_attention(*[x.transpose(0, 1)] * 3),
+    "count": lambda _, x: (x > 0).sum(1) * 1.0,
 }
 
 

@@ -32,6 +32,11 @@ LAYERS = {
     "conv2d": lambda: nn.Conv2d(6, 8, (3, 2), (2, 1), (2, 0), (1, 2), groups=2),
     "conv2d_same": lambda: nn.Conv2d(6, 4, (2, 4), padding="same", bias=False),
     "conv1d": lambda: on_lines(nn.Conv1d(6, 12, 5, 3, 4, 2, groups=6)),
+    "transposed": lambda: nn.ConvTranspose2d(6, 4, 4, 2, 1),
+    "transposed_odd": lambda: nn.ConvTranspose2d(
+        6, 9, (2, 3), (3, 2), (0, 3), (2, 1), 3, dilation=(1, 2)
+    ),
+    "transposed1d": lambda: on_lines(nn.ConvTranspose1d(6, 6, 5, 1, 7, groups=6, bias=False)),
     "linear": lambda: nn.Linear(11, 3),
     "batch_norm": settled_batch_norm,
     "max_pool": lambda: nn.MaxPool2d(3, 2, 1, dilation=2),
@@ -52,7 +57,17 @@ LAYERS = {
 for activation in "ReLU ReLU6 Hardtanh Hardswish Hardsigmoid Sigmoid SiLU Tanh GELU ELU".split():
     LAYERS[activation] = getattr(nn, activation)
 
+
+def changed_copies(_, x):
+    y = x.mT
+    return (
+        y.contiguous().relu_() + y.to(torch.float32, copy=True).neg_() + y.flatten().exp_()[0] + y
+    )
+
+
 FUNCTIONS = {
+    "changed_copies": changed_copies,
+    "bool_fill": lambda m, x: F.pad((x > 0).masked_fill(x < -1, 5), (1, 0), value=2).float(),
     "arithmetic": lambda m, x: torch.add(2 - x, x[:, :1], alpha=3) * x[0, 0, 0] / 4 - (-x).exp(),
     "in_place": lambda m, x: F.leaky_relu_((x * 2).add_(x), 0.3).clamp_(max=1.5),
     "expand": lambda m, x: x * x.mean(1, keepdim=True).expand_as(x) + m.matrix[:, 0].expand(9, 11),

@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 import pytest
-from conftest import EMULATED_TARGETS, HOSTED_TARGETS, NATIVE_TARGETS
+from conftest import EMULATED_TARGETS, HOSTED_TARGETS, NATIVE_TARGETS, TIERS
 from models.random_graphs import RandomImageNet, RandomPt2, RandomTflite
 from models.random_transformers import RandomDecoder, RandomTransformer
 
@@ -56,6 +56,15 @@ def test_optimised(qcompile, graph, target, seed):
 def test_under_qemu(qcompile, graph, target, seed):
     vendor = ["--cc=arm-none-eabi-gcc"] * (target.startswith("cortex") and seed // 6 % 2)
     verify(qcompile, graph, seed, target, *vendor, f"--cflags={STRICT} -ffp-contract=fast")
+
+
+@graphs
+@pytest.mark.parametrize("seed", SEEDS)
+def test_on_vulkan(qcompile, graph, seed):
+    options = [[], ["--io=quantized"], ["--weights-file"], ["--optimize=ram"]][seed % 4]
+    options += ["--tier", TIERS[seed % len(TIERS)], f"--cflags={STRICT}"]
+    done = qcompile("verify", qcompile.save(graph(seed).build()), "-t", "vulkan", *options)
+    assert "equal to the interpreter" in done.stdout
 
 
 @graphs

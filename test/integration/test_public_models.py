@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from conftest import QCOMPILE, ROOT, call
+from conftest import QCOMPILE, ROOT, TIERS, call
 
 SHARED = ROOT.parent / "shared"
 TFLITE = "kws vww resnet8 ad01 sww hello_world micro_speech person_detect mobilenet_v2_int8".split()
@@ -19,8 +19,8 @@ pytestmark = pytest.mark.skipif(not (SHARED / "check").exists(), reason="there i
 
 @pytest.mark.parametrize("target", ["reference", "c", "host"])
 @pytest.mark.parametrize("model", MODELS)
-def test_check(model, target):
-    done = call(sys.executable, SHARED / "check", "--qcompile", QCOMPILE, "--target", target, model)
+def test_check(model, target, program=QCOMPILE):
+    done = call(sys.executable, SHARED / "check", "--qcompile", program, "--target", target, model)
     assert " 0 failed" in done.stdout
 
 
@@ -78,3 +78,21 @@ def test_no_float_tensor_remains(qcompile, name):
     folded = qcompile(SHARED / "torch" / f"{name}.pt2", "--stop-after", "fold").stdout
     assert re.findall(r"= graph\.(\w+).*-> tensor<\S*f32>", folded) == ["dequantize"]
     assert folded.count("= graph.quantize") == 1
+
+
+@pytest.mark.parametrize("tier", TIERS)
+@pytest.mark.parametrize("model", MODELS)
+def test_check_on_vulkan(tmp_path, model, tier):
+    if tier != "dots" and model in ["mobilenet_v2_int8.tflite", "mv3.pt2", "resnet18.pt2"]:
+        pytest.skip("the largest models run on one tier")
+    program = tmp_path / "qcompile"
+    program.write_text(f'#!/bin/sh\nexec "{QCOMPILE}" "$@" --tier {tier}\n')
+    program.chmod(0o755)
+    test_check(model, "vulkan", program)
+
+
+@pytest.mark.parametrize("model", ["models/kws.tflite", "models/resnet8.tflite", "torch/mv2.pt2"])
+def test_vulkan_needs_few_dispatches(qcompile, model):
+    imported = qcompile(SHARED / model, "--stop-after", "import").stdout
+    layers = len(re.findall(r"graph\.(?:conv|pool|reduce)\b", imported))
+    assert len(qcompile.inspect(SHARED / model, "-t", "vulkan")["layers"]) <= layers + 3

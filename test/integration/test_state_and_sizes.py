@@ -219,3 +219,31 @@ def test_large_constants_survive_a_dump(qcompile):
     dump = qcompile.folder / "dump.mlir"
     dump.write_text(qcompile(model, "--stop-after=fold").stdout)
     np.testing.assert_array_equal(qcompile.run(dump, x), qcompile.run(model, x))
+
+
+@every_target
+def test_an_output_that_is_returned_twice(qcompile, target):
+    model = Pt2()
+    doubled = model.op("mul", model.input((2, model.size(5), 3)), other=2.0)
+    x = np.arange(12, dtype="float32").reshape(2, 2, 3)
+    found = qcompile.run(model.returning(doubled, doubled), x, target=target)
+    np.testing.assert_array_equal(found, [2 * x, 2 * x])
+
+
+def test_sizes_that_the_export_excludes(qcompile):
+    model = Pt2()
+    model.returning(model.op("relu", model.input((model.size(8),), name="args_0")))
+    model.guards = ["3*torch.sym_max(1, L['args'][0].size()[0] // 2) > 9 - 4"]
+    assert qcompile.inspect(model)["size"]["min"] == 4
+    model.guards = ["(L['args'][0].size()[0] % 2) == 0"]
+    assert "holds only if (L['args']" in qcompile.error(qcompile.save(model))
+    assert "holds only if" in qcompile.error(qcompile.save(model), "--shape=args_0=3")
+    qcompile("inspect", qcompile.save(model), "--shape=args_0=6")
+
+
+def test_bench_restarts_a_model_that_counts_its_position(qcompile):
+    model = Pt2()
+    position = model.constant([0], "int64")
+    model.keep(position, model.op("add", position, gives="int64", other=1))
+    row = model.op("index_select", model.input([3, 2]), [1, 2], dim=0, index=position)
+    assert "per inference" in qcompile("bench", qcompile.save(model.returning(row))).stdout

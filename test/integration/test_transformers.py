@@ -194,3 +194,17 @@ def test_the_producer_keeps_the_range_of_each_token(qcompile):
     x = model.op("rms_norm", model.input((1, 4, 64)), normalized_shape=[64])
     layers = qcompile.inspect(model.returning(model.quantized(x)), "-t", "x86-avx2")["layers"]
     assert [layer["kernel"] for layer in layers].count("kept by its producer") == 2
+
+
+@every_target
+def test_integers_near_their_limits(qcompile, target):
+    model = Pt2()
+    words, longs = model.input([3], "int32"), model.input([200], "int64")
+    model.returning(
+        model.op("floor_divide", words, gives="int32", other=7),
+        model.op("sum", longs, [], gives="int64"),
+        model.op("constant_pad_nd", words, [4], gives="int32", pad=[0, 1], value=2**24 + 1),
+    )
+    x = np.int32([-(2**31), -8, 2**31 - 1])
+    found = qcompile.run(model, x, np.arange(200), target=target)
+    assert [each.tolist() for each in found] == [list(x // 7), 19900, [*x, 2**24 + 1]]

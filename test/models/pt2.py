@@ -72,7 +72,7 @@ class Pt2:
     def __init__(self):
         self.values, self.nodes, self.specs, self.outputs = {}, [], [], []
         self.weights, self.files = {}, {}
-        self.numbers, self.ranges, self.mutations = {}, {}, []
+        self.numbers, self.ranges, self.mutations, self.guards = {}, {}, [], []
 
     def tensor(self, shape, dtype="float32", name=None):
         name = name or f"t{len(self.values)}"
@@ -175,6 +175,7 @@ class Pt2:
                     "graph_module": module,
                     "schema_version": {"major": 8},
                     "range_constraints": self.ranges,
+                    "guards_code": self.guards,
                 }
             ),
             "data/weights/model_weights_config.json": json.dumps({"config": self.weights}),

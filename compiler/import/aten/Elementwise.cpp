@@ -39,11 +39,11 @@ Value divide(const Node &n, llvm::StringRef rounding) {
   Value lhs = n.promoted("self"), rhs = n.promoted("other");
   if (isFloat(lhs) && !rounding.empty())
     fail("only true division is supported on floats, not rounding_mode=\"{}\"", rounding);
-  if (rounding == "floor") {
-    Value zero = n.g.integer(0), lowered = n.g.sub(lhs, n.g.sub(rhs, n.g.integer(1)));
-    lhs = n.g.select(Comparison::Less, lhs, zero, lowered, lhs);
-  }
-  return n.g.div(lhs, rhs);
+  Value quotient = n.g.div(lhs, rhs);
+  if (rounding != "floor")
+    return quotient;
+  Value multiple = n.g.mul(quotient, rhs), lower = n.g.sub(quotient, n.g.integer(1));
+  return n.g.select(Comparison::Less, lhs, multiple, lower, quotient);
 }
 
 Value clamp(const Node &n, double min, double max) {

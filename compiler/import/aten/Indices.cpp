@@ -80,7 +80,7 @@ Value selectScatter(const Node &n) {
   int64_t axis = resolveAxis(n.integer("dim"), rankOf(n.self()));
   Shape shape(shapeOf(n.self()));
   shape[axis] = 1;
-  Value index = n.tensorAs("index", DType::I32);
+  Value index = fromStart(n.g, n.self(), axis, n.tensorAs("index", DType::I32));
   return scatter(n.g, n.self(), axis, index, n.g.reshape(n.tensor("src"), shape));
 }
 
@@ -89,8 +89,7 @@ Value selectScatter(const Node &n) {
 Value slicePositions(const Node &n, int64_t axis, int64_t count) {
   GraphBuilder &g = n.g;
   Value start = n.has("start") ? n.tensorAs("start", DType::I32) : g.integer(0);
-  if (g.isKnown(start) && n.number("start", 0) < 0)
-    start = g.add(start, liveExtent(g, n.self(), axis));
+  start = fromStart(g, n.self(), axis, start);
   Value steps = positions(g, count);
   return g.add(g.mul(steps, g.integer(count == 1 ? 1 : n.integer("step", 1))), start);
 }

@@ -23,17 +23,13 @@ auto comparison(Comparison test, llvm::StringRef left, llvm::StringRef right,
   };
 }
 
-Value asBool(const Node &n, llvm::StringRef name) {
-  return n.isBool(name) ? n.tensor(name) : n.g.isNotZero(n.tensor(name));
-}
-
 /// Bitwise operators too, as long as they are on bools.
 auto logic(Value (*build)(GraphBuilder &, Value, Value)) {
   return [=](const Node &n) {
     if (!n.resultIsBool)
       fail("it is supported on bool tensors only");
-    Value lhs = asBool(n, "self");
-    return build(n.g, lhs, n.has("other") ? asBool(n, "other") : Value());
+    Value lhs = n.asBool("self");
+    return build(n.g, lhs, n.has("other") ? n.asBool("other") : Value());
   };
 }
 
@@ -72,14 +68,12 @@ auto filledWith(double number) {
 }
 
 auto filledWith(llvm::StringRef name) {
-  return [=](const Node &n) {
-    return n.g.expand(n.resultIsBool ? asBool(n, name) : n.promoted(name), n.resultShape);
-  };
+  return [=](const Node &n) { return n.g.expand(n.promoted(name), n.resultShape); };
 }
 
 auto quantifier(Reduction kind) {
   return [=](const Node &n) {
-    return n.g.reshape(reduceOverDim(n, kind, asBool(n, "self")), n.resultShape);
+    return n.g.reshape(reduceOverDim(n, kind, n.asBool("self")), n.resultShape);
   };
 }
 

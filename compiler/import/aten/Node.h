@@ -39,7 +39,12 @@ public:
   mlir::Value tensor(llvm::StringRef name) const;
   /// A tensor or a number, converted as PyTorch's promotion does.
   mlir::Value tensorAs(llvm::StringRef name, DType type) const;
-  mlir::Value promoted(llvm::StringRef name) const { return tensorAs(name, heldResultType); }
+  mlir::Value promoted(llvm::StringRef name) const {
+    return resultIsBool ? asBool(name) : tensorAs(name, heldResultType);
+  }
+  mlir::Value asBool(llvm::StringRef name) const {
+    return isBool(name) ? tensor(name) : g.isNotZero(tensor(name));
+  }
   bool isBool(llvm::StringRef name) const { return bools.contains(name); }
   /// Whether a tensor or a number is held as a float.
   bool isReal(llvm::StringRef name) const;

@@ -44,9 +44,7 @@ Value select(const Node &n) {
   if (!n.isComputed("index") && !isSized(n, axis))
     return n.g.reshape(n.g.slice(n.self(), axis, position(n.integer("index"), extentOf(n)), 1),
                        n.resultShape);
-  Value index = n.tensorAs("index", DType::I32);
-  if (!n.isComputed("index") && n.integer("index") < 0)
-    index = n.g.add(index, liveExtent(n.g, n.self(), axis));
+  Value index = fromStart(n.g, n.self(), axis, n.tensorAs("index", DType::I32));
   return gather(n.g, n.self(), axis, checkedIndices(n.g, n.self(), axis, index));
 }
 
@@ -84,7 +82,7 @@ Value pad(const Node &n) {
     else
       x = n.g.slice(x, axis, i % 2 ? 0 : -amount, shapeOf(x)[axis] + amount);
   }
-  return n.g.pad(x, padding, static_cast<float>(n.number("value", 0)));
+  return n.g.pad(x, padding, n.has("value") ? n.g.elementsOf(n.promoted("value"), "value")[0] : 0);
 }
 
 /// Decomposing a channels-last model leaves these, to set the strides of axes of size 1.
@@ -109,8 +107,6 @@ Value expand(const Node &n) {
 
 /// A float64 that comes from a float32 stays one, since it can only become a scale.
 Value convert(const Node &n) {
-  if (n.resultIsBool)
-    return n.isBool("self") ? n.self() : n.g.isNotZero(n.self());
   return n.heldResultType == DType::F64 && isFloat(n.self()) ? n.self() : n.promoted("self");
 }
 

@@ -2,6 +2,7 @@
 // window stands between two transposes, which sink-layout-changes cancels.
 
 #include "compiler/import/Indexing.h"
+#include "compiler/import/TransposedConv.h"
 #include "compiler/import/aten/Operators.h"
 
 using mlir::Value;
@@ -30,13 +31,27 @@ Sliding slidingOf(const Node &n, llvm::ArrayRef<int64_t> sizes,
   return sliding;
 }
 
+int64_t spatialAxes(Value weights) {
+  if (rankOf(weights) != 3 && rankOf(weights) != 4)
+    fail("only 1-D and 2-D convolutions are supported, and its weights are {}", describe(weights));
+  return rankOf(weights) - 2;
+}
+
+Value transposedConv(const Node &n) {
+  Value weights = n.tensor("weight");
+  int64_t axes = spatialAxes(weights), groups = n.integer("groups", 1);
+  Value x = channelsLast(n, n.self(), axes);
+  TransposedConv conv(n.g, x, filtersFirst(n.g, weights, groups),
+                      slidingOf(n, shapeOf(weights).drop_front(2), 1),
+                      llvm::ArrayRef(n.resultShape).take_back(axes), groups);
+  return channelsFirst(n, conv.build(x, n.has("bias") ? n.tensor("bias") : nullptr), axes);
+}
+
 Value conv(const Node &n) {
   if (n.integer("transposed", 0))
-    fail("transposed convolutions are not supported");
+    return transposedConv(n);
   Value weights = n.tensor("weight");
-  int64_t axes = rankOf(weights) - 2;
-  if (axes != 1 && axes != 2)
-    fail("only 1-D and 2-D convolutions are supported, and its weights are {}", describe(weights));
+  int64_t axes = spatialAxes(weights);
   Sliding sliding = slidingOf(n, shapeOf(weights).drop_front(2), 1);
   weights = channelsLast(n, weights, axes);
   Value sums = n.g.conv(channelsLast(n, n.self(), axes), weights, sliding, n.integer("groups", 1));
@@ -165,12 +180,15 @@ auto adaptiveAveragePool(int64_t axes) {
 
 auto reduction(Reduction kind) {
   return [=](const Node &n) {
-    return n.g.reshape(reduceOverDim(n, kind, n.promoted("self")), n.resultShape);
+    Value x = n.promoted("self");
+    if (kind == Reduction::Sum && dtypeOf(x) == DType::I32)
+      x = narrowed(n.g, x, INT32_MAX / (sizeOf(x) / elementCount(n.resultShape)));
+    return n.g.reshape(reduceOverDim(n, kind, x), n.resultShape);
   };
 }
 
 Value mean(const Node &n) {
-  Value sums = reduceOverDim(n, Reduction::Sum, n.self());
+  Value sums = reduceOverDim(n, Reduction::Sum, n.promoted("self"));
   int64_t terms = sizeOf(n.self()) / sizeOf(sums);
   Value count = n.g.real(static_cast<double>(terms));
   if (size_t crossed = n.g.sized().of(n.self()).size() - n.g.sized().of(sums).size(); crossed > 0)
@@ -194,6 +212,7 @@ Value reduceOverDim(const Node &n, Reduction kind, Value x) {
 
 void addWindowOperators(OperatorTable &table) {
   table.add({"aten.conv1d", "aten.conv2d", "aten.convolution"}, conv);
+  table.add({"aten.conv_transpose1d", "aten.conv_transpose2d"}, transposedConv);
   table.add({"aten.linear"},
             [](const Node &n) { return withBias(n, linear(n, n.self(), n.tensor("weight"))); });
   table.add({"aten.mm", "aten.bmm"},

@@ -112,6 +112,14 @@ const Json &Archive::payloadOf(const std::string &name) const {
   return payloads.at(name);
 }
 
+std::string Archive::overlapping(const std::string &name) const {
+  for (const auto &[other, payload] : payloads)
+    if (other != name && payload.at("path_name") == payloadOf(name).at("path_name") &&
+        payload.at("tensor_meta") != payloadOf(name).at("tensor_meta"))
+      return other;
+  return "";
+}
+
 Tensor Archive::tensor(const std::string &name) const {
   const Json &payload = payloadOf(name);
   if (payload.at("use_pickle").get<bool>())

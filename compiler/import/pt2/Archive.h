@@ -21,6 +21,8 @@ public:
   const Json &program() const { return model; }
   /// A parameter, buffer or constant, by its name in the module.
   Tensor tensor(const std::string &name) const;
+  /// Another view of the same storage; empty if there is none.
+  std::string overlapping(const std::string &name) const;
   /// A tensor inside one that is of a subclass, as torchao's `quantize_` leaves weights.
   Tensor innerTensor(const std::string &name, const std::string &attribute) const;
 

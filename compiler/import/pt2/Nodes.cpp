@@ -40,6 +40,34 @@ struct Nodes::Call {
   bool changes;
 };
 
+/// Some operators give a view only where the type and the strides allow one.
+bool Nodes::makesCopy(const Json &node, StringRef name, const Call &call) const {
+  const Json &from = graph.at("tensor_values").at(call.operands[0]),
+             &to = graph.at("tensor_values").at(call.results[0]);
+  if (from.at("dtype") != to.at("dtype"))
+    return true;
+  for (const Json &input : node.at("inputs"))
+    if (nameOf(input) == "copy" && input.at("arg").value("as_bool", false))
+      return true;
+  if (llvm::is_contained({"aten.contiguous", "aten.to", "aten.type_as"}, name))
+    return from.at("strides") != to.at("strides");
+  auto isContiguous = [&](const Json &meta) {
+    auto at = [&](const Json &number) {
+      return program.symbols.evaluate(number, program.symbols.bound()).value_or(1);
+    };
+    int64_t expected = 1;
+    for (auto [size, stride] :
+         llvm::zip(llvm::reverse(meta.at("sizes")), llvm::reverse(meta.at("strides")))) {
+      if (at(size) > 1 && at(stride) != expected)
+        return false;
+      expected = std::min(expected * at(size), maxTensorElements);
+    }
+    return true;
+  };
+  return llvm::is_contained({"aten.reshape", "aten.reshape_as", "aten.flatten"}, name) &&
+         !isContiguous(from) && isContiguous(to);
+}
+
 Nodes::Call Nodes::callOf(const Json &node) const {
   StringRef target = node.at("target").get_ref<const std::string &>();
   target.consume_front("torch.ops.");
@@ -55,11 +83,7 @@ Nodes::Call Nodes::callOf(const Json &node) const {
             false};
   if (!call.op || call.operands.empty() || call.results.empty())
     return call;
-  auto typeOf = [&](const std::string &tensor) {
-    return graph.at("tensor_values").at(tensor).at("dtype");
-  };
-  call.aliases = inPlace || (call.op->isView && !copies &&
-                             typeOf(call.operands[0]) == typeOf(call.results[0]));
+  call.aliases = inPlace || (call.op->isView && !copies && !makesCopy(node, name, call));
   call.changes = inPlace && !call.op->isView;
   return call;
 }

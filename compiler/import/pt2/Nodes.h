@@ -44,6 +44,7 @@ private:
   };
   struct Call;
 
+  bool makesCopy(const Json &node, llvm::StringRef name, const Call &call) const;
   Call callOf(const Json &node) const;
   bool isEmpty(const std::string &name) const;
   std::optional<aten::Argument> parseArgument(const Json &argument);

@@ -3,6 +3,7 @@
 #include "compiler/import/Indexing.h"
 #include "compiler/import/pt2/Nodes.h"
 #include "compiler/import/pt2/Schema.h"
+#include "support/Text.h"
 
 using mlir::Value;
 
@@ -25,8 +26,8 @@ class Importer {
 public:
   Importer(mlir::MLIRContext &context, const Path &path, llvm::ArrayRef<ShapeRequest> shapes)
       : archive(path), module(archive.program().at("graph_module")),
-        symbols(archive.program().value("range_constraints", Json::object()), userInputs(), shapes),
-        g(context), program{archive, symbols, g}, nodes(program, module.at("graph")) {}
+        symbols(archive.program(), userInputs(), shapes), g(context), program{archive, symbols, g},
+        nodes(program, module.at("graph")) {}
 
   OwnedModule import() {
     if (symbols.range())
@@ -35,10 +36,9 @@ public:
       withContext("input \"" + name + "\"", [&] { addInput(name, sizes); });
     addStored();
     nodes.build();
-    program.refusals.throwIfAny(
-        "if run_decompositions() made these, save the program without it; "
-        "otherwise replace them in the module, or export the parts before and "
-        "after them as separate models; docs/operators.md lists what is supported");
+    program.refusals.throwIfAny("replace these in the module, or export the parts before and after "
+                                "them as separate models; "
+                                "docs/operators.md lists what is supported");
     addOutputs();
     for (const std::string &name : stateResults)
       g.keepState(withContext("state", [&] { return nodes.valueOf(name); }));
@@ -96,6 +96,9 @@ private:
   void addState(const std::string &name, const std::string &inArchive) {
     aten::Declared declared = nodes.declared(name);
     Tensor initial = archive.tensor(inArchive);
+    if (std::string other = archive.overlapping(inArchive); !other.empty())
+      fail("it shares its memory with \"{}\"; clone one of them before exporting",
+           toPrintable(other));
     Value state = g.addState(inArchive, declared.isBool ? initial.converted(DType::F32) : initial);
     nodes.bind(name, declared.type == DType::I64 ? narrowed(g, state) : state);
   }

@@ -1,5 +1,6 @@
 #include "compiler/import/pt2/Symbols.h"
 
+#include "compiler/import/pt2/Guards.h"
 #include "support/Error.h"
 #include "support/Text.h"
 
@@ -38,6 +39,13 @@ std::string describeRange(SizeRange range) {
                                     : fmt::format("{}..{}", range.least, range.bound);
 }
 
+std::string exampleRequest(const std::string &input, const Json &sizes, size_t dynamicAxis) {
+  std::vector<std::string> extents;
+  for (auto [axis, size] : llvm::enumerate(sizes))
+    extents.push_back(axis == dynamicAxis ? "1..128" : std::to_string(size.value("as_int", 1)));
+  return fmt::format("--shape {}={}", toPrintable(input), fmt::join(extents, ","));
+}
+
 int64_t apply(StringRef function, int64_t lhs, int64_t rhs) {
   if (function == "Add")
     return lhs + rhs;
@@ -56,12 +64,13 @@ int64_t apply(StringRef function, int64_t lhs, int64_t rhs) {
 
 } // namespace
 
-Symbols::Symbols(const Json &constraints, llvm::ArrayRef<std::pair<std::string, Json>> inputs,
-                 llvm::ArrayRef<ShapeRequest> requests) {
+Symbols::Symbols(const Json &program, Inputs inputs, llvm::ArrayRef<ShapeRequest> requests) {
   struct Symbol {
     SizeRange range;
     std::string place;
+    std::string example;
   };
+  Json constraints = program.value("range_constraints", Json::object());
   std::map<std::string, Symbol> symbols;
   for (const auto &[input, sizes] : inputs) {
     const ShapeRequest *request = findRequest(requests, input, sizes.size());
@@ -70,8 +79,8 @@ Symbols::Symbols(const Json &constraints, llvm::ArrayRef<std::pair<std::string, 
                   place = fmt::format("axis {} of \"{}\"", axis, toPrintable(input));
       if (name.empty())
         continue;
-      SizeRange &range = symbols.try_emplace(name, Symbol{exportedRange(constraints, name), place})
-                             .first->second.range;
+      Symbol first{exportedRange(constraints, name), place, exampleRequest(input, sizes, axis)};
+      SizeRange &range = symbols.try_emplace(name, first).first->second.range;
       if (!request)
         continue;
       SizeRange wanted = request->extents[axis];
@@ -84,19 +93,40 @@ Symbols::Symbols(const Json &constraints, llvm::ArrayRef<std::pair<std::string, 
 
   for (const auto &[name, symbol] : symbols) {
     if (symbol.range.bound > maxTensorElements)
-      fail(
-          "{} is dynamic with no bound; fix it or bound it with --shape, as in --shape {}=1,1..128",
-          symbol.place, toPrintable(inputs.front().first));
+      fail("{} is dynamic with no bound; fix it or bound it with --shape, as in {}", symbol.place,
+           symbol.example);
     if (symbol.range.least >= symbol.range.bound) {
       fixed[name] = symbol.range.bound;
       continue;
     }
     if (sizeRange)
-      fail("{} and {} are both dynamic; only one size may vary, so fix the others with --shape",
+      fail("{} and {} are both dynamic; only one size may vary, so fix the others with --shape, or "
+           "export them with one shared Dim",
            symbols.at(sizeName).place, symbol.place);
     sizeName = name;
     sizeRange = symbol.range;
   }
+  for (const Json &guard : program.value("guards_code", Json::array()))
+    checkGuard(guard.get_ref<const std::string &>(), inputs);
+}
+
+void Symbols::checkGuard(StringRef guard, Inputs inputs) {
+  if (!guard.contains(".size()"))
+    return;
+  auto holdsAt = [&](int64_t size) {
+    return holds(guard, [&](StringRef name, int64_t axis) -> int64_t {
+      for (const auto &[input, sizes] : inputs)
+        if (input == name && axis >= 0 && axis < std::ssize(sizes))
+          return evaluate(sizes[axis], size).value_or(-1);
+      return -1;
+    });
+  };
+  while (sizeRange && sizeRange->least + 1 < bound() && !holdsAt(sizeRange->least))
+    ++sizeRange->least;
+  for (int64_t size = sizeRange ? sizeRange->least : 0; size <= bound(); ++size)
+    if (!holdsAt(size))
+      fail("the export holds only if {}; choose sizes that meet this with --shape",
+           toPrintable(guard));
 }
 
 std::optional<int64_t> Symbols::parse(StringRef &text, int64_t size, int depth) const {

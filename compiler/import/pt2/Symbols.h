@@ -8,9 +8,10 @@ namespace qc::pt2 {
 /// The symbols in a graph's shapes. The user fixes some, and one may stay as the model's size.
 class Symbols {
 public:
-  /// `inputs` pairs each input's name with its list of sizes.
-  Symbols(const Json &constraints, llvm::ArrayRef<std::pair<std::string, Json>> inputs,
-          llvm::ArrayRef<ShapeRequest> requests);
+  /// Each input's name, with its list of sizes.
+  using Inputs = llvm::ArrayRef<std::pair<std::string, Json>>;
+
+  Symbols(const Json &program, Inputs inputs, llvm::ArrayRef<ShapeRequest> requests);
 
   /// Empty if every shape is fixed.
   const std::optional<graph::SizeRange> &range() const { return sizeRange; }
@@ -20,6 +21,7 @@ public:
   Shape shapeAt(const Json &sizes, int64_t size) const;
 
 private:
+  void checkGuard(llvm::StringRef guard, Inputs inputs);
   std::optional<int64_t> parse(llvm::StringRef &text, int64_t size, int depth) const;
 
   llvm::StringMap<int64_t> fixed;
