@@ -201,8 +201,12 @@ static int find_tier(struct device *device, net_tier wanted, int *needs_dots_ext
   net_tier tier = !has_dots                   ? NET_TIER_PLAIN
                   : has_matrices && is_recent ? NET_TIER_MATRICES
                                               : NET_TIER_DOTS;
-  if (wanted != NET_TIER_BEST && wanted < tier)
-    tier = wanted;
+  /* A software driver's matrices are slower than its dots. */
+  const net_tier enough = device->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU
+                              ? NET_TIER_DOTS
+                              : NET_TIER_MATRICES;
+  const net_tier limit = wanted == NET_TIER_BEST ? enough : wanted;
+  tier = limit < tier ? limit : tier;
   struct features has;
   VkPhysicalDeviceFeatures2 query = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
                                      .pNext = chain_features(&has, tier)};

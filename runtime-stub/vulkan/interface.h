@@ -1,6 +1,6 @@
 /* What the shaders may use. Every tier gives the same bytes. */
 typedef enum net_tier {
-  /* The highest that the device has; on your own device, whose features only you know, plain. */
+  /* The fastest that the device has; on your own device, whose features only you know, plain. */
   NET_TIER_BEST,
   /* 32-bit integers: any Vulkan 1.1 device. */
   NET_TIER_PLAIN,
