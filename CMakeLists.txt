@@ -13,7 +13,9 @@ include(cmake/Generate.cmake)
 qcompile_dialect(dialects/graph/Graph dialect=Dialect op=Ops enum=Enums)
 qcompile_dialect(dialects/kernel/Kernel dialect=Dialect op=Ops typedef=Types)
 qcompile_tablegen(passes/Passes.td passes/Passes.h.inc -gen-pass-decls -name QCompile)
-qcompile_flatbuffer(compiler/import/tflite/Schema.fbs)
+foreach(schema tflite/Schema pte/Program pte/Vulkan pte/Xnnpack)
+  qcompile_flatbuffer(compiler/import/${schema}.fbs)
+endforeach()
 qcompile_embed(runtime-stub codegen/c/RuntimeStub.inc)
 add_custom_target(generated DEPENDS ${QCOMPILE_GENERATED})
 
@@ -23,7 +25,8 @@ add_library(qcompile-core STATIC ${sources})
 add_dependencies(qcompile-core generated)
 target_include_directories(qcompile-core PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(qcompile-core SYSTEM PUBLIC
-  ${PROJECT_BINARY_DIR} ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS} ${GEMMLOWP_INCLUDE_DIR})
+  ${PROJECT_BINARY_DIR} ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS} ${GEMMLOWP_INCLUDE_DIR}
+  ${PROTOZERO_INCLUDE_DIR})
 target_compile_definitions(qcompile-core PUBLIC QCOMPILE_VERSION="${PROJECT_VERSION}")
 # The interpreter rounds after every float step, so nothing may be fused. Assertions stay on.
 target_compile_options(qcompile-core PUBLIC
@@ -34,7 +37,8 @@ target_link_libraries(qcompile-core PUBLIC
   MLIRArithDialect MLIRDialectUtils MLIRFuncDialect MLIRMathDialect MLIRParser MLIRPass
   MLIRSCFDialect MLIRSPIRVDialect MLIRSPIRVSerialization MLIRTransforms
   LLVMObject LLVMTargetParser
-  fmt::fmt-header-only nlohmann_json::nlohmann_json ${MINIZIP_LIBRARY} ${STB_LIBRARY} ZLIB::ZLIB)
+  flatbuffers::flatbuffers fmt::fmt-header-only nlohmann_json::nlohmann_json ${MINIZIP_LIBRARY} ${SNDFILE_LIBRARY}
+  ${STB_LIBRARY} ZLIB::ZLIB)
 
 foreach(tool qcompile qcompile-opt)
   file(GLOB sources CONFIGURE_DEPENDS tools/${tool}/*.cpp)

@@ -18,7 +18,12 @@ namespace qc {
 namespace {
 
 /// What the graph allows and no kernel does.
-LogicalResult checkBuildable(Operation *op) {
+LogicalResult checkBuildable(Operation *op, const Target &target) {
+  if (auto call = dyn_cast<graph::CallOp>(op); call && target.isGpu())
+    return emitError(
+        op->getLoc(),
+        "it runs as the C function " + call.getCallee() +
+            ", which a GPU cannot call; cut the model before this node, or choose a CPU target");
   if (auto conv = dyn_cast<ConvOp>(op); conv && !isConstant(conv.getWeights()))
     return emitError(op->getLoc(), "the weights must be constant, not computed at run time");
   if (auto embedding = dyn_cast<EmbeddingOp>(op);
@@ -200,7 +205,8 @@ struct BuildKernels : impl::BuildKernelsBase<BuildKernels> {
     for (Operation &op : graph.front().without_terminator())
       if (!isa<ConstantOp, ReshapeOp, LayerOp>(op))
         return op.emitError("this op is in no layer; run fuse-layers first");
-    if (graph.walk([](Operation *op) { return WalkResult(checkBuildable(op)); }).wasInterrupted())
+    if (graph.walk([&](Operation *op) { return WalkResult(checkBuildable(op, *target)); })
+            .wasInterrupted())
       return failure();
     target->threads = threads;
     ModelBuilder model(*target, graph, inputsInArena);

@@ -41,7 +41,7 @@ std::string reasonFor(Operation *op, const Causes &causes,
   if (auto reader = readers.find(node); reader != readers.end())
     return "its result is not quantized" +
            (reader->second.empty() ? "" : " before " + reader->second + " reads it");
-  return isa<SoftmaxOp, NormalizeOp, AttentionOp, EmbeddingOp>(op)
+  return isa<SoftmaxOp, NormalizeOp, AttentionOp, EmbeddingOp, graph::CallOp>(op)
              ? "its framework defines it in float"
              : "it is neither a sum of quantized tensors nor a function of one 8-bit tensor";
 }

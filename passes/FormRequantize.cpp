@@ -78,7 +78,7 @@ std::optional<Affine> affineForm(Value value, int depthLeft) {
 }
 
 LogicalResult formRequantize(QuantizeOp op, PatternRewriter &rewriter) {
-  if (op.getKind() != Rounding::Even || !isPerTensor(op))
+  if (op.getKind() == Rounding::Away || !isPerTensor(op))
     return rewriter.notifyMatchFailure(op, "requantize has one zero point and rounds ties to even");
 
   // Quantizing is monotone, so a clamp before it is a narrower range of codes after it.

@@ -35,7 +35,8 @@ LogicalResult sinkDequantize(Op op, PatternRewriter &rewriter) {
   SmallVector<Value> integers;
   for (Value operand : op->getOperands()) {
     auto dequantize = operand.getDefiningOp<DequantizeOp>();
-    if (!dequantize || !isPerTensor(dequantize) || !haveEqualParameters(dequantize, first))
+    if (!dequantize || !isPerTensor(dequantize) || splatOf(dequantize.getScale()) <= 0 ||
+        !haveEqualParameters(dequantize, first))
       return rewriter.notifyMatchFailure(op, "the inputs do not share one scale and zero point");
     integers.push_back(dequantize.getInput());
   }

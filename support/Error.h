@@ -23,6 +23,12 @@ public:
   using Error::Error;
 };
 
+/// A model past a limit on its size. Importers go on after an Error, and stop at this.
+class LimitError : public std::runtime_error {
+public:
+  using std::runtime_error::runtime_error;
+};
+
 template <typename... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> format, Args &&...args) {
   throw Error(fmt::format(format, std::forward<Args>(args)...));

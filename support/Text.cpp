@@ -21,6 +21,11 @@ std::string toIdentifier(llvm::StringRef text, llvm::StringRef fallback) {
   return llvm::StringRef(result).rtrim('_').str();
 }
 
+bool isIdentifier(llvm::StringRef text) {
+  return !text.empty() && !llvm::isDigit(text.front()) &&
+         llvm::all_of(text, [](char c) { return llvm::isAlnum(c) || c == '_'; });
+}
+
 std::string toCommentText(llvm::StringRef text) {
   constexpr size_t longest = 72;
   std::string result;

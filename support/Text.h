@@ -11,6 +11,8 @@ namespace qc {
 /// where `text` does not.
 std::string toIdentifier(llvm::StringRef text, llvm::StringRef fallback);
 
+bool isIdentifier(llvm::StringRef text);
+
 /// `text` as it can stand in a one-line C comment, cut to a readable length.
 std::string toCommentText(llvm::StringRef text);
 

@@ -105,6 +105,18 @@ Expression spellNarrow(kernel::NarrowOp op, ArrayRef<Expression> operands) {
               {op.getCount(), op.getZeroPoint(), op.getMin(), op.getMax()});
 }
 
+Expression spellCall(kernel::CallOp op, ArrayRef<Expression> operands) {
+  auto array = [&](StringRef type, size_t count) {
+    auto texts = llvm::map_to_vector(operands.take_front(count), [](auto &e) { return e.text; });
+    operands = operands.drop_front(count);
+    return fmt::format("({} *const[]){{{}}}", type, fmt::join(texts, ", "));
+  };
+  std::string inputs = array("const void", op.getInputs().size()),
+              outputs = array("void", op.getOutputs().size());
+  return {fmt::format("{}({}, {}, {})", op.getCallee(), inputs, outputs,
+                      array("const int32_t", op.getShapes().size()))};
+}
+
 /// The end of the last comma among the least nested that fit in `room`; else the end of `text`.
 size_t breakBefore(StringRef text, size_t room) {
   size_t end = text.size();
@@ -193,6 +205,7 @@ Expression spell(Operation *op, ArrayRef<Expression> operands) {
       .Case([&](kernel::CheckOp op) {
         return onMemory("check", {op.getCount(), op.getMin(), op.getMax()});
       })
+      .Case([&](kernel::CallOp op) { return spellCall(op, operands); })
       .Case([&](kernel::ExtendOp op) { return call("extend", operands, op.getCount()); })
       .Case([&](kernel::CompareOp op) {
         return call(op.getTest().str() + "_" + suffix(dtypeOf(op.getLhs())), operands);

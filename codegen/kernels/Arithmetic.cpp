@@ -44,7 +44,7 @@ public:
     };
     scaled = b.max(scaled, bound("lowest", op.getMin()));
     scaled = named(b.min(scaled, bound("highest", op.getMax())), "scaled");
-    Value rounded = op.getKind() == Rounding::Even ? roundToEven(scaled) : roundAway(scaled);
+    Value rounded = op.getKind() == Rounding::Away ? roundAway(scaled) : roundToEven(scaled);
     Lanes result{rounded};
     if (std::optional<double> zeroPoint = splatOf(op.getZeroPoint()))
       result.zeroPoint = static_cast<int64_t>(*zeroPoint);
@@ -135,6 +135,8 @@ public:
       return {math::SqrtOp::create(b, input())};
     case UnaryKind::Sin:
       return {math::SinOp::create(b, input())};
+    case UnaryKind::Log:
+      return {math::LogOp::create(b, input())};
     case UnaryKind::Cos:
       return {math::CosOp::create(b, input())};
     }
@@ -152,6 +154,10 @@ public:
       return {b.mul(lhs, rhs)};
     case BinaryKind::Div:
       return {b.div(lhs, rhs)};
+    case BinaryKind::And:
+      return {arith::AndIOp::create(b, lhs, rhs)};
+    case BinaryKind::ShiftRight:
+      return {b.shiftRight(lhs, rhs)};
     }
     llvm_unreachable("unknown function");
   }

@@ -34,6 +34,7 @@ std::string buildKernel(KernelBuilder &b, LayerOp layer) {
       .Case([&](SoftmaxOp op) { return buildSoftmax(b, layer, op); })
       .Case([&](FixedSoftmaxOp op) { return buildFixedSoftmax(b, layer, op); })
       .Case([&](CheckOp op) { return buildCheck(b, op); })
+      .Case([&](graph::CallOp op) { return buildCall(b, op); })
       .Case([&](ExtendOp op) { return buildExtend(b, op); })
       .Default(
           [&](Operation *movement) { return (onGpu ? gpu::buildCopy : buildCopy)(b, movement); });

@@ -24,6 +24,7 @@ std::string buildFixedSoftmax(KernelBuilder &b, graph::LayerOp layer, graph::Fix
 /// For a layer with no anchor, or a view for one.
 std::string buildMap(KernelBuilder &b, graph::LayerOp layer);
 std::string buildUpdate(KernelBuilder &b, graph::UpdateOp op);
+std::string buildCall(KernelBuilder &b, graph::CallOp op);
 std::string buildCheck(KernelBuilder &b, graph::CheckOp op);
 std::string buildExtend(KernelBuilder &b, graph::ExtendOp op);
 std::string buildSized(KernelBuilder &b, graph::SizedOp op);

@@ -2,6 +2,7 @@
 
 #include "compiler/data/Csv.h"
 #include "compiler/data/Npy.h"
+#include "compiler/data/Sound.h"
 #include "support/Error.h"
 #include "support/Zip.h"
 
@@ -54,6 +55,9 @@ Column withSize(const Port &input, int64_t elements,
 
 Column fromArray(const Tensor &array, const Port &port, const InputOptions &options) {
   Shape found = squeezed(array.shape()), wanted = squeezed(port.shape);
+  // A flat input takes an array of any shape, such as the frames that a front end gave.
+  if (wanted.size() == 1 && array.size() == wanted[0])
+    found = wanted;
   bool several = found != wanted;
   if (several && (array.rank() == 0 || squeezed(array.shape().drop_front()) != wanted))
     fail("the array is {}, but input \"{}\" is {}; only a leading axis of samples may be added",
@@ -108,6 +112,22 @@ Column fromPicture(llvm::StringRef contents, const Port &port, const InputOption
   return {toPortType(real, port, /*real=*/true), false};
 }
 
+/// Each frame is a sample. Integers that stand for nothing else take the sound as 16-bit PCM.
+Column fromSound(const Tensor &sound, const Port &port, const InputOptions &options) {
+  int64_t length = elementCount(port.shape), hop = options.hop > 0 ? options.hop : length;
+  if (sound.size() < length)
+    fail("the sound has {} samples, and input \"{}\" is {}", sound.size(), port.name,
+         port.describe());
+  Shape shape = {(sound.size() - length) / hop + 1, length};
+  checkShape(shape);
+  Tensor frames = sound.gathered(shape, {hop, 1});
+  if (!facts(port.type).isFloat() && !port.quantization)
+    frames = frames.mapped(DType::I16, [](double x) {
+      return std::fmin(std::fmax(std::round(x * 0x1p15), INT16_MIN), INT16_MAX);
+    });
+  return {toPortType(frames, port, /*real=*/true), shape[0] > 1};
+}
+
 /// In the order of `ports` if each array is named after one, and otherwise in the file's.
 std::vector<std::string> arrayNames(const ZipReader &zip, llvm::ArrayRef<Port> ports) {
   std::vector<std::string> names;
@@ -148,6 +168,11 @@ std::vector<Column> readColumns(const Path &path, llvm::StringRef contents,
   if (isPicture(contents))
     return {withSize(ports.front(), 1,
                      [&](const Port &port) { return fromPicture(contents, port, options); })};
+  if (isSound(contents)) {
+    Tensor sound = readSound(path);
+    return {withSize(ports.front(), sound.size(),
+                     [&](const Port &port) { return fromSound(sound, port, options); })};
+  }
   if (isZip(contents) && extension == ".npz") {
     ZipReader zip(path);
     std::vector<Column> columns;
@@ -160,7 +185,7 @@ std::vector<Column> readColumns(const Path &path, llvm::StringRef contents,
     return {withSize(ports.front(), table.size(),
                      [&](const Port &port) { return fromTable(table, port, options); })};
   }
-  fail("inputs must be .npy, .npz, raw .bin, .csv, PNG, JPEG or BMP");
+  fail("inputs must be .npy, .npz, raw .bin, .csv, PNG, JPEG, BMP, WAV or FLAC");
 }
 
 /// Adds the samples that one column for each input holds.
@@ -190,6 +215,24 @@ void addSamples(Inputs &inputs, const Model &model, llvm::ArrayRef<Column> colum
 }
 
 } // namespace
+
+std::vector<std::optional<Shape>> peekShapes(const InputOptions &options) {
+  std::vector<std::optional<Shape>> shapes;
+  for (const std::string &path : options.files)
+    withContext(path, [&] {
+      auto file = readFile(path);
+      if (isNpy(file->getBuffer())) {
+        shapes.emplace_back(parseNpy(file->getBuffer()).shape());
+      } else if (isZip(file->getBuffer()) && llvm::StringRef(path).ends_with_insensitive(".npz")) {
+        ZipReader zip(path);
+        for (const std::string &name : zip.names())
+          shapes.emplace_back(parseNpy(zip.read(name)).shape());
+      } else {
+        shapes.emplace_back();
+      }
+    });
+  return shapes;
+}
 
 Inputs readInputs(const Model &model, const InputOptions &options) {
   auto wrongCount = [&] {

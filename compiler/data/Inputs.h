@@ -13,6 +13,8 @@ struct InputOptions {
   /// The numbers for a quantized input are real values, not its integer codes.
   bool real = false;
   Resize resize = Resize::Stretch;
+  /// From the start of one frame of a sound to the next; 0 for a whole frame.
+  int64_t hop = 0;
   /// A pixel becomes `(pixel / 255 - mean) / deviation`. One number, or one for each channel.
   std::vector<double> mean;
   std::vector<double> deviation;
@@ -23,6 +25,9 @@ struct Inputs {
   /// Whether the data had an axis of samples, even one of size 1.
   bool hasSampleAxis = false;
 };
+
+/// The shape of the array for each input in turn; empty for other kinds of data.
+std::vector<std::optional<Shape>> peekShapes(const InputOptions &options);
 
 Inputs readInputs(const Model &model, const InputOptions &options);
 

@@ -2,6 +2,7 @@
 
 #include "compiler/interpreter/Evaluate.h"
 
+#include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Dialect/Utils/IndexingUtils.h>
@@ -46,6 +47,19 @@ Tensor zeroPointsAsWords(const Tensor &zeroPoints) {
 }
 
 } // namespace
+
+std::pair<Sliding, Sliding> Sliding::splitFirst() const {
+  if (strides.size() != 3 || dilations.size() != 3 || padding.size() != 6)
+    fail("its strides, dilations or padding do not suit 3 axes");
+  return {{{strides[0]}, {dilations[0]}, {padding[0], padding[1]}},
+          {Shape(llvm::drop_begin(strides)), Shape(llvm::drop_begin(dilations)),
+           Shape(llvm::drop_begin(padding, 2))}};
+}
+
+void checkNodeCount(size_t nodes) {
+  if (nodes > maxNodes)
+    throw LimitError(fmt::format("the model has {} nodes, and the limit is {}", nodes, maxNodes));
+}
 
 int64_t resolveAxis(int64_t axis, int64_t rank) {
   if (axis < -rank || axis >= rank)
@@ -100,11 +114,13 @@ Value GraphBuilder::addInput(const Port &port) {
 Value GraphBuilder::addState(StringRef name, const Tensor &initial) {
   if (initial.type() == DType::F64)
     fail("it is {}; state is float32 or integers", describe(initial.type(), initial.shape()));
+  llvm::scope_exit restore([this, node = builder.getLoc()] { builder.setLoc(node); });
   setNode(name);
   Tensor held = withoutLongIntegers(initial);
-  return addArgument(
+  Value state = addArgument(
       function.getNumArguments(), held.type(), held.shape(),
       ArrayRef(builder.getNamedAttr(stateAttribute, toAttribute(builder.getContext(), held))));
+  return nextStates[state] = state;
 }
 
 void GraphBuilder::addOutput(Value value, StringRef name,
@@ -125,13 +141,13 @@ void GraphBuilder::addOutput(Value value, StringRef name,
 }
 
 OwningOpRef<ModuleOp> GraphBuilder::finish() {
-  auto terminator =
-      func::ReturnOp::create(builder, llvm::to_vector(llvm::concat<Value>(outputs, nextStates)));
+  llvm::append_range(outputs, llvm::make_second_range(nextStates));
+  auto terminator = func::ReturnOp::create(builder, outputs);
   eraseDeadOps(function);
   // What a run overwrites without reading it need not be kept.
   SmallVector<State> states = statesOf(function);
   for (State state : llvm::reverse(states))
-    if (state.before.use_empty()) {
+    if (llvm::all_of(state.before.getUses(), [&](OpOperand &use) { return &use == state.after; })) {
       terminator->eraseOperand(state.after->getOperandNumber());
       (void)function.eraseArgument(cast<BlockArgument>(state.before).getArgNumber());
     } else if (state.before.getType() != state.after->get().getType() ||
@@ -147,12 +163,17 @@ OwningOpRef<ModuleOp> GraphBuilder::finish() {
 }
 
 Value GraphBuilder::checked(Operation *op) {
+  if (++operations > maxOperations)
+    throw LimitError(fmt::format(
+        "with its loops written out, the model has more than {} operations", maxOperations));
   if (!isa<CheckOp, SizedOp>(op))
     llvm::for_each(op->getOperands(), refuseLongIntegers);
   if (failed(verify(op)))
     throw Error(diagnostics.latest());
   if (sizeValue && failed(strides.visit(op)))
     fail("it works along the axis that is dynamic; fix the size with --shape");
+  if (isUsersCall(op))
+    return op->getResult(0);
   if (llvm::all_of(op->getOperands(), [&](Value operand) { return isKnown(operand); }))
     known.insert(op->getResult(0));
   if (llvm::all_of(op->getOperands(), [&](Value operand) { return followsSize(operand); }))
@@ -160,9 +181,47 @@ Value GraphBuilder::checked(Operation *op) {
   return op->getResult(0);
 }
 
+Value GraphBuilder::clone(Operation *op, ValueRange operands) {
+  Operation *copy = builder.clone(*op);
+  copy->setOperands(operands);
+  return checked(copy);
+}
+
 Value GraphBuilder::constant(const Tensor &tensor) {
   return checked(
       makeConstant(builder, builder.getLoc(), withoutLongIntegers(tensor)).getDefiningOp());
+}
+
+Value GraphBuilder::integers(ArrayRef<int64_t> values) {
+  checkShape(std::ssize(values));
+  return constant(Tensor::generate(DType::I64, {std::ssize(values)},
+                                   [&](int64_t i) { return static_cast<double>(values[i]); }));
+}
+
+Value GraphBuilder::folded(Value value) {
+  constexpr int64_t small = 64;
+  return isKnown(value) && !isConstant(value) && !isFloat(value) && sizeOf(value) <= small
+             ? constant(elementsOf(value, "value"))
+             : value;
+}
+
+Values GraphBuilder::call(StringRef file, StringRef callee, ArrayRef<Value> inputs, DType type,
+                          ArrayRef<Shape> shapes) {
+  Shape table;
+  int64_t total = 0;
+  for (const Shape &shape : shapes) {
+    checkShape(shape);
+    table.push_back(std::ssize(shape));
+    table.append(shape);
+    total += elementCount(shape);
+  }
+  Value all = create<graph::CallOp>(type, {total}, inputs, callee,
+                                    file.empty() ? nullptr : builder.getStringAttr(file), table);
+  Values results;
+  for (auto [shape, offset] :
+       llvm::zip(shapes, all.getDefiningOp<graph::CallOp>().getOutputOffsets()))
+    results.push_back(reshape(slice(all, 0, offset, elementCount(shape)), shape));
+  return results;
 }
 
 double GraphBuilder::magnitudeOf(Value x) {
@@ -177,33 +236,36 @@ double GraphBuilder::magnitudeOf(Value x) {
   };
   double found = facts(dtypeOf(x)).highest;
   if (op && dtypeOf(x) == DType::I32)
-    found = TypeSwitch<Operation *, double>(op)
-                .Case([&](ConstantOp) { return largestFinite(constantOf(x)); })
-                .Case<CheckOp, QuantizeOp>([](auto op) {
-                  return static_cast<double>(std::max(-op.getMin(), op.getMax()));
-                })
-                .Case([&](BinaryOp op) {
-                  double lhs = magnitudeOf(op.getLhs()), rhs = magnitudeOf(op.getRhs());
-                  return op.getKind() == BinaryKind::Mul   ? lhs * rhs
-                         : op.getKind() == BinaryKind::Div ? lhs / rhs
-                                                           : lhs + rhs;
-                })
-                .Case([&](ReduceOp op) {
-                  return magnitudeOf(op.getInput()) *
-                         static_cast<double>(op.getKind() == Reduction::Sum ? windowSize(op) : 1);
-                })
-                .Case([&](ClampOp op) {
-                  double input = magnitudeOf(op.getInput());
-                  return std::max(std::abs(std::clamp(-input, op.getMin(), op.getMax())),
-                                  std::abs(std::clamp(input, op.getMin(), op.getMax())));
-                })
-                .Case([&](PadOp op) {
-                  return std::max(magnitudeOf(op.getInput()), std::abs(op.getValue()));
-                })
-                .Case([&](SelectOp op) { return largest({op.getYes(), op.getNo()}); })
-                .Case([&](EmbeddingOp op) { return magnitudeOf(op.getTable()); })
-                .Case([&](UnrealizedConversionCastOp) { return 0.0; })
-                .Default([&](Operation *) { return largest(op->getOperands()); });
+    found =
+        TypeSwitch<Operation *, double>(op)
+            .Case([&](ConstantOp) { return largestFinite(constantOf(x)); })
+            .Case<CheckOp, QuantizeOp, ShiftOp, RescaleOp>(
+                [](auto op) { return static_cast<double>(std::max(-op.getMin(), op.getMax())); })
+            .Case([&](BinaryOp op) {
+              double lhs = magnitudeOf(op.getLhs()), rhs = magnitudeOf(op.getRhs());
+              return op.getKind() == BinaryKind::Mul                                ? lhs * rhs
+                     : op.getKind() == BinaryKind::Div                              ? lhs / rhs
+                     : op.getKind() == BinaryKind::ShiftRight                       ? lhs
+                     : op.getKind() == BinaryKind::And && splatOf(op.getRhs()) >= 0 ? rhs
+                                                                                    : lhs + rhs;
+            })
+            .Case([&](ReduceOp op) {
+              return magnitudeOf(op.getInput()) *
+                     static_cast<double>(op.getKind() == Reduction::Sum ? windowSize(op) : 1);
+            })
+            .Case([&](ClampOp op) {
+              double input = magnitudeOf(op.getInput());
+              return std::max(std::abs(std::clamp(-input, op.getMin(), op.getMax())),
+                              std::abs(std::clamp(input, op.getMin(), op.getMax())));
+            })
+            .Case([&](PadOp op) {
+              return std::max(magnitudeOf(op.getInput()), std::abs(op.getValue()));
+            })
+            .Case([&](SelectOp op) { return largest({op.getYes(), op.getNo()}); })
+            .Case([&](EmbeddingOp op) { return magnitudeOf(op.getTable()); })
+            .Case([&](graph::CallOp op) { return op.getFile() ? largest(op.getInputs()) : found; })
+            .Case([&](UnrealizedConversionCastOp) { return 0.0; })
+            .Default([&](Operation *) { return largest(op->getOperands()); });
   return magnitudes[x] = found;
 }
 
@@ -267,6 +329,9 @@ Value GraphBuilder::quantize(Value x, DType type, const Tensor &scale, const Ten
 }
 
 Value GraphBuilder::dequantize(Value x, const Tensor &scale, const Tensor &zeroPoint) {
+  // Only weights may have such scales.
+  if (isKnown(x) && !scale.all([](double value) { return value > 0; }))
+    x = constant(elementsOf(x, "weights"));
   Value scales = constant(scale.converted(DType::F64).collapsed());
   return create<DequantizeOp>(DType::F32, shapeOf(x), x, scales,
                               constant(zeroPointsAsWords(zeroPoint)));
@@ -430,9 +495,9 @@ Value GraphBuilder::expand(Value x, ArrayRef<int64_t> shape) {
   Shape own(shapeOf(x));
   own.insert(own.begin(), std::max<int64_t>(std::ssize(shape) - rankOf(x), 0), 1);
   x = reshape(x, own);
-  for (auto [axis, extent] : llvm::enumerate(shape))
-    if (own[axis] == 1)
-      x = slice(x, static_cast<int64_t>(axis), 0, extent, /*step=*/0);
+  for (int64_t axis = -std::ssize(shape); axis < 0; ++axis)
+    if (own.end()[axis] == 1)
+      x = slice(x, axis, 0, shape.end()[axis], /*step=*/0);
   return x;
 }
 

@@ -3,15 +3,26 @@
 #include "compiler/Diagnostics.h"
 #include "compiler/Model.h"
 
+#include <llvm/ADT/MapVector.h>
 #include <mlir/IR/Builders.h>
 
 namespace qc {
+
+using Values = llvm::SmallVector<mlir::Value>;
+
+/// In a file, and after compositions and loops are written out.
+constexpr int64_t maxNodes = 100'000, maxOperations = 1'000'000;
+/// Of graphs within graphs.
+constexpr int maxNesting = 16;
 
 /// How a window slides, with a leading and a trailing padding for each axis.
 struct Sliding {
   Shape strides;
   Shape dilations;
   Shape padding;
+
+  /// For the first of three axes, and for the others.
+  std::pair<Sliding, Sliding> splitFirst() const;
 };
 
 /// Builds a model's function for an importer. It works out result types, broadcasts as NumPy does,
@@ -29,8 +40,8 @@ public:
   Value addInput(const Port &port);
   Value addState(llvm::StringRef name, const Tensor &initial);
   void addOutput(Value value, llvm::StringRef name, std::optional<Quantization> quantization);
-  /// Gives each state its next value, in their order.
-  void keepState(Value value) { nextStates.push_back(value); }
+  /// What each state holds so far in this run, and so at last its next value.
+  llvm::MapVector<Value, Value> &states() { return nextStates; }
   mlir::OwningOpRef<mlir::ModuleOp> finish();
 
   template <typename Op, typename... Args>
@@ -40,8 +51,12 @@ public:
                               std::forward<Args>(args)...));
   }
 
+  /// An op of another graph, on operands of the same types.
+  Value clone(mlir::Operation *op, mlir::ValueRange operands);
+
   Value constant(const Tensor &tensor);
   Value real(double value) { return constant(Tensor::scalar(DType::F32, value)); }
+  Value integers(llvm::ArrayRef<int64_t> values);
   Value integer(int64_t value) {
     return constant(Tensor::scalar(DType::I64, static_cast<double>(value)));
   }
@@ -54,6 +69,9 @@ public:
   bool followsSize(Value value) const { return value == sizeValue || ofSizeAlone.contains(value); }
   /// The elements of `value`, which the error calls `what` if they are not known.
   Tensor elementsOf(Value value, llvm::StringRef what);
+
+  /// `value` as a constant, if it is known and small. Chains of shape arithmetic then stay short.
+  Value folded(Value value);
 
   /// A bound, for integers.
   double magnitudeOf(Value x);
@@ -93,6 +111,10 @@ public:
   Value reduce(graph::Reduction kind, Value x, llvm::ArrayRef<int64_t> axes);
   Value softmax(Value x, int64_t axis, bool log);
 
+  /// Calls a routine from a file in runtime-stub/routines, or with no file the user's function.
+  Values call(llvm::StringRef file, llvm::StringRef callee, llvm::ArrayRef<Value> inputs,
+              DType type, llvm::ArrayRef<Shape> outputs);
+
   Value reshape(Value x, llvm::ArrayRef<int64_t> shape);
   Value transpose(Value x, llvm::ArrayRef<int64_t> permutation);
   Value moveAxis(Value x, int64_t from, int64_t to);
@@ -117,7 +139,8 @@ private:
   mlir::func::FuncOp function;
   llvm::SmallVector<Value> outputs;
   llvm::SmallVector<mlir::DictionaryAttr> outputAttributes;
-  llvm::SmallVector<Value> nextStates;
+  llvm::MapVector<Value, Value> nextStates;
+  int64_t operations = 0;
   unsigned inputs = 0;
   Value sizeValue;
   graph::SizedStrides strides;
@@ -126,6 +149,8 @@ private:
   llvm::DenseMap<Value, double> magnitudes;
   Diagnostics diagnostics;
 };
+
+void checkNodeCount(size_t nodes);
 
 /// An axis that may count from the end, as one of `0..rank`.
 int64_t resolveAxis(int64_t axis, int64_t rank);

@@ -12,23 +12,60 @@ using namespace mlir;
 namespace qc {
 namespace {
 
-OwnedModule importContents(MLIRContext &context, const Path &path, StringRef contents,
-                           ArrayRef<ShapeRequest> shapes) {
+using Importer = OwnedModule (*)(MLIRContext &, const Source &);
+
+Importer importerOf(StringRef contents) {
   StringRef identifier = contents.substr(4, 4);
   if (identifier == "TFL3")
-    return importTflite(context, contents);
+    return importTflite;
+  if (identifier == "ET12")
+    return importPte;
   if (isZip(contents))
-    return importPt2(context, path, shapes);
+    return importPt2;
   if (contents.empty())
     fail("the file is empty");
   if (contents.starts_with("version https://git-lfs"))
     fail("this is a Git LFS pointer, not the model; fetch the model with `git lfs pull`");
-  if (identifier == "ET12")
-    fail("this is an ExecuTorch program; give the .pt2 that it was lowered from");
+  if (identifier == "FT01")
+    fail("this is a .ptd, which holds only weights; give the .pte, and this file with --data");
+  if (identifier == "ORTM")
+    fail("this is in ONNX Runtime's own format; give the .onnx that it was made from");
+  if (contents.starts_with("GGUF"))
+    fail("this is a GGUF file, which holds no graph; export the model from PyTorch or to ONNX");
+  // A protobuf has no mark, but ONNX's starts with its version.
+  if (contents.size() > 2 && contents[0] == '\x08' && contents[1] > 0)
+    return importOnnx;
   if (!contents.contains('\0') && contents.contains("func.func"))
-    return importMlir(context, contents);
-  fail("this is not a model that qcompile reads: a .pt2 from torch.export.save, a .tflite, or "
-       "qcompile's own .mlir");
+    return importMlir;
+  fail("this is not a model that qcompile reads: a .pt2 from torch.export.save, a .pte, a .tflite, "
+       "an .onnx, or qcompile's own .mlir");
+}
+
+/// Only a .pt2 says how its shapes follow from a size.
+OwnedModule importContents(MLIRContext &context, const Source &source) {
+  Importer importer = importerOf(source.contents);
+  const ImportOptions &options = source.options;
+  if (!options.method.empty() && importer != importPte && importer != importTflite)
+    throw UsageError("--method is for a .pte or a .tflite");
+  if (!options.dataFiles.empty() && importer != importPte)
+    throw UsageError("--data is for a .pte");
+  std::optional<graph::SizeRange> range;
+  for (const ShapeRequest &request : options.shapes)
+    for (graph::SizeRange extent : request.extents)
+      if (extent.least < extent.bound && importer != importPt2 && importer != importMlir) {
+        if (range && (range->least != extent.least || range->bound != extent.bound))
+          throw UsageError("only one size may vary, so each range in --shape must be the same");
+        range = extent;
+      }
+  if (!range)
+    return importer(context, source);
+  return withDynamicSize(context, *range, [&](int64_t size) {
+    ImportOptions fixed = options;
+    for (ShapeRequest &request : fixed.shapes)
+      for (graph::SizeRange &extent : request.extents)
+        extent = extent.least < extent.bound ? graph::SizeRange{size, size} : extent;
+    return importer(context, {source.path, source.contents, fixed});
+  });
 }
 
 Port portOf(Value value, DictionaryAttr attributes, const std::string &defaultName) {
@@ -90,6 +127,33 @@ const ShapeRequest *findRequest(ArrayRef<ShapeRequest> requests, StringRef input
   return nullptr;
 }
 
+std::optional<Shape> ImportOptions::shapeOf(StringRef input, size_t position,
+                                            Shape declared) const {
+  const ShapeRequest *request = findRequest(shapes, input, declared.size());
+  std::optional<Shape> example = position < examples.size() ? examples[position] : std::nullopt;
+  for (auto [axis, extent] : llvm::enumerate(declared)) {
+    size_t fromEnd = declared.size() - axis;
+    if (extent >= 0)
+      continue;
+    if (!request && !example)
+      return std::nullopt;
+    extent = request                      ? request->extents[axis].bound
+             : fromEnd <= example->size() ? (*example)[example->size() - fromEnd]
+                                          : 1;
+  }
+  return declared;
+}
+
+size_t ImportOptions::methodAmong(ArrayRef<std::string> names, StringRef usual) const {
+  if (method.empty() && names.size() == 1)
+    return 0;
+  if (names.empty())
+    fail("the model has no methods that take an input");
+  if (const auto *found = llvm::find(names, method.empty() ? usual : method); found != names.end())
+    return found - names.begin();
+  throw UsageError("choose with --method among " + toPrintable(llvm::join(names, ", ")));
+}
+
 void readPorts(Model &model) {
   func::FuncOp function = model.function();
   model.inputs.clear();
@@ -103,11 +167,11 @@ void readPorts(Model &model) {
         portOf(output, function.getResultAttrDict(i), fmt::format("output{}", i)));
 }
 
-Model importModel(MLIRContext &context, const Path &path, ArrayRef<ShapeRequest> shapes) {
+Model importModel(MLIRContext &context, const Path &path, const ImportOptions &options) {
   auto file = readFile(path);
   Model model;
   model.module = withContext(
-      path.string(), [&] { return importContents(context, path, file->getBuffer(), shapes); });
+      path.string(), [&] { return importContents(context, {path, file->getBuffer(), options}); });
   model.fileName = toPrintable(path.filename().string());
   model.hash = llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef(file->getBuffer())),
                            /*LowerCase=*/true);
@@ -118,7 +182,7 @@ Model importModel(MLIRContext &context, const Path &path, ArrayRef<ShapeRequest>
     if (port.type == DType::F64)
       fail("{}: \"{}\" is {}; inputs and outputs are float32 or integers", path.string(), port.name,
            port.describe());
-  checkRequests(model, shapes);
+  checkRequests(model, options.shapes);
   return model;
 }
 

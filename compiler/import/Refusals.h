@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/import/GraphBuilder.h"
+#include "compiler/import/Ports.h"
 
 namespace qc {
 
@@ -11,7 +11,7 @@ class Refusals {
 public:
   void add(llvm::StringRef node, llvm::StringRef operatorName, llvm::StringRef reason);
   /// Throws one error that lists them all, if there are any.
-  void throwIfAny(llvm::StringRef wayOut) const;
+  void throwIfAny() const;
 
 private:
   struct Group {
@@ -21,6 +21,10 @@ private:
   std::vector<Group> groups;
   llvm::StringMap<size_t> groupOfCause;
 };
+
+/// An operator that the user supplies in C.
+Values callUsersFunction(GraphBuilder &g, llvm::StringRef function, const Values &inputs,
+                         llvm::ArrayRef<Declared> results);
 
 /// Refuses a result that is not what the file says the node gives.
 void checkDeclared(mlir::Value result, DType type, llvm::ArrayRef<int64_t> shape);

@@ -26,9 +26,11 @@ double saturate(double value, int64_t min, int64_t max) {
 
 Formula formulaOf(QuantizeOp op) {
   return [rounding = op.getKind(), min = op.getMin(), max = op.getMax()](ArrayRef<double> x) {
-    float rounded = rounding == Rounding::Even ? std::nearbyint(single(x[0]) * single(1 / x[1]))
-                                               : std::round(single(x[0]) / single(x[1]));
-    return saturate(rounded + x[2], min, max);
+    float scaled =
+        rounding == Rounding::Even ? single(x[0]) * single(1 / x[1]) : single(x[0]) / single(x[1]);
+    return saturate((rounding == Rounding::Away ? std::round(scaled) : std::nearbyint(scaled)) +
+                        x[2],
+                    min, max);
   };
 }
 
@@ -93,6 +95,8 @@ Formula formulaOf(UnaryOp op) {
       return std::sqrt(x[0]);
     case UnaryKind::Sin:
       return std::sin(x[0]);
+    case UnaryKind::Log:
+      return std::log(x[0]);
     case UnaryKind::Cos:
       return std::cos(x[0]);
     }
@@ -111,6 +115,10 @@ T calculate(BinaryKind kind, T lhs, T rhs) {
     return lhs * rhs;
   case BinaryKind::Div:
     return lhs / rhs;
+  case BinaryKind::And:
+    return static_cast<T>(static_cast<int64_t>(lhs) & static_cast<int64_t>(rhs));
+  case BinaryKind::ShiftRight:
+    return static_cast<T>(static_cast<int64_t>(lhs) >> (static_cast<int64_t>(rhs) & 31));
   }
   llvm_unreachable("unknown function");
 }

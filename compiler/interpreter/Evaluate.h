@@ -10,6 +10,7 @@ Tensor evaluate(mlir::Operation *op, llvm::ArrayRef<Tensor> operands);
 
 namespace interpreter {
 Tensor evaluateElementwise(mlir::Operation *op, llvm::ArrayRef<Tensor> operands);
+Tensor evaluateCall(graph::CallOp op, llvm::ArrayRef<Tensor> operands);
 Tensor evaluateMovement(mlir::Operation *op, llvm::ArrayRef<Tensor> operands);
 Tensor evaluateReduction(mlir::Operation *op, llvm::ArrayRef<Tensor> operands);
 } // namespace interpreter

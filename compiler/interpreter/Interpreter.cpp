@@ -46,6 +46,8 @@ Tensor evaluate(Operation *op, ArrayRef<Tensor> operands) {
     return toTensor(constant.getValue());
   if (graph::isElementwise(op))
     return interpreter::evaluateElementwise(op, operands);
+  if (auto call = dyn_cast<graph::CallOp>(op))
+    return interpreter::evaluateCall(call, operands);
   if (graph::isMovement(op) ||
       isa<graph::UpdateOp, graph::CheckOp, graph::ExtendOp, graph::SizedOp>(op))
     return interpreter::evaluateMovement(op, operands);

@@ -4,6 +4,8 @@
 #include "support/Error.h"
 #include "support/Text.h"
 
+#include <llvm/ADT/SetVector.h>
+
 namespace qc {
 namespace {
 
@@ -170,6 +172,22 @@ std::string printBeforeRun(const Library &library) {
       library.settings.overwriteInput ? "used up" : "only read");
 }
 
+std::string printOperators(const Library &library) {
+  llvm::SetVector<llvm::StringRef> names;
+  library.function().walk([&](graph::CallOp op) {
+    if (graph::isUsersCall(op))
+      names.insert(op.getCallee());
+  });
+  std::string text = names.empty() ? ""
+                                   : "\n/* Yours to define. Each of `shapes`, the inputs' and then "
+                                     "the outputs', is a rank and the extents. */\n";
+  for (llvm::StringRef name : names)
+    text += fmt::format(
+        "void {}(const void *const *inputs, void *const *outputs, const int32_t *const *shapes);\n",
+        name);
+  return text;
+}
+
 } // namespace
 
 std::string printHeader(const Library &library) {
@@ -194,7 +212,7 @@ std::string printHeader(const Library &library) {
 extern "C" {{
 #endif
 
-{about_run}{prototype}{functions}
+{about_run}{prototype}{functions}{operators}
 #ifdef {NAME}LAYER_HOOK
 /* Yours to define, if you compile the library with this macro. It sees each layer's result, whole
  * or a row at a time, and is the place to count cycles or feed a watchdog. */
@@ -207,8 +225,8 @@ void {name}_layer_done(int layer, const void *result, int32_t bytes);
 
 #endif
 )",
-      fmt::arg("NAME", library.macro("")), fmt::arg("name", library.name()),
-      fmt::arg("description", library.target().description),
+      fmt::arg("operators", printOperators(library)), fmt::arg("NAME", library.macro("")),
+      fmt::arg("name", library.name()), fmt::arg("description", library.target().description),
       fmt::arg("target", library.target().name), fmt::arg("version", QCOMPILE_VERSION),
       fmt::arg("hash", library.model.hash), fmt::arg("arena", printArena(library)),
       fmt::arg("includes", target.isGpu() ? "#include <vulkan/vulkan.h>\n" : ""),

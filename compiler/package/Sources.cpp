@@ -6,11 +6,25 @@
 
 #include <llvm/Support/Endian.h>
 
+#include <set>
+
 namespace qc {
 namespace {
 
 /// Above this, C compilers take too long over an array, and the assembler includes the bytes.
 constexpr size_t largestArray = 128 << 10;
+
+std::string printRoutines(const Library &library) {
+  std::set<std::string> files;
+  library.function().walk([&](graph::CallOp op) {
+    if (op.getFile())
+      files.insert(op.getFile()->str());
+  });
+  std::string text = files.empty() ? "" : "\n" + runtimeStub("routines/routine.h").str();
+  for (const std::string &file : files)
+    text += "\n" + runtimeStub("routines/" + file).str();
+  return text;
+}
 
 std::string printKernels(const Library &library, const std::string &code) {
   if (library.target().isGpu())
@@ -164,7 +178,7 @@ FileSet printSources(const Library &library, const std::string &code, std::strin
                    {name + ".model.cmake", cmakeBanner + printCMakeTarget(library)},
                    {"CMakeLists.txt", cmakeBanner + cmakeLists.str()}};
   if (!library.target().isGpu())
-    files[name + "_helpers.h"] = banner + helperHeader(library.target());
+    files[name + "_helpers.h"] = banner + helperHeader(library.target()) + printRoutines(library);
   if (library.settings.selfTest)
     files[name + "_self_test.c"] = banner + printSelfTest(library);
   if (library.hasPool())

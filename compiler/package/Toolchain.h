@@ -16,6 +16,8 @@ struct ToolchainOptions {
   /// The Vulkan device and tier to run on; empty for the best.
   std::string device = {};
   std::string tier = {};
+  /// C files with the user's operators, for a program that runs the library.
+  Words linked = {};
 };
 
 /// A C compiler that takes gcc's options, set up for one target.

@@ -7,6 +7,7 @@
 #include "support/Process.h"
 #include "support/Progress.h"
 
+#include <llvm/Support/DynamicLibrary.h>
 #include <llvm/Support/Endian.h>
 
 namespace qc {
@@ -126,6 +127,18 @@ Words findDevices(const Toolchain &toolchain) {
   return names;
 }
 
+void loadOperators(const Words &sources) {
+  TemporaryFolder folder;
+  std::string shared = (folder / "operators.so").string(), problem;
+  Words arguments = {"-shared", "-fPIC", "-o", shared};
+  for (const std::string &source : sources)
+    arguments.push_back(std::filesystem::absolute(source).string());
+  arguments.emplace_back("-lm");
+  toolchainToRun(*findTarget("c"), {}).run(folder.path(), arguments);
+  if (llvm::sys::DynamicLibrary::LoadLibraryPermanently(shared.c_str(), &problem))
+    fail("cannot load your operators: {}", problem);
+}
+
 Toolchain toolchainToRun(const Target &target, ToolchainOptions options) {
   options.emulate |= !hostCanRun(target) && !target.emulator && !target.isGpu();
   if (options.emulate && target.models.empty())
@@ -168,6 +181,12 @@ Harness::Harness(const Library &library, const Toolchain &toolchain, bool watchL
     objects.push_back(
         toolchain.compileObject(folder.path(), library.sourceNames().front(), {flags.back()})
             .string());
+  for (auto [index, path] : llvm::enumerate(toolchain.options().linked)) {
+    std::string name = fmt::format("harness-linked-{}.c", index);
+    writeFile(folder / name, readFile(path)->getBuffer());
+    std::string beside = "-I" + std::filesystem::absolute(path).parent_path().string();
+    objects.push_back(toolchain.compileObject(folder.path(), name, {beside}).string());
+  }
   objects.push_back((folder / library.archiveName()).string());
   link(objects);
 }
@@ -177,6 +196,7 @@ void Harness::link(const Words &objects) const {
   arguments.insert(arguments.end(), {"-o", program.string()});
   if (!isBare()) {
     arguments.emplace_back(library.target().isGpu() ? "-lvulkan" : "-pthread");
+    arguments.emplace_back("-lm");
     toolchain.run(folder.path(), arguments);
     return;
   }

@@ -9,6 +9,9 @@ namespace qc {
 Toolchain toolchainToRun(const Target &target, ToolchainOptions options);
 
 /// Whether the programs of the target's emulator are installed.
+/// Builds the user's operators for this machine, so that the interpreter can call them.
+void loadOperators(const Words &sources);
+
 bool hasEmulator(const Target &target);
 
 /// The names of this machine's Vulkan devices, in their order.

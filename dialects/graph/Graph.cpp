@@ -38,6 +38,24 @@ Window PoolOp::getWindow() {
       .value();
 }
 
+Shape CallOp::getOutputOffsets() {
+  Shape offsets = {0};
+  for (ArrayRef<int64_t> rest = getOutputs(); !rest.empty(); rest = rest.drop_front(1 + rest[0]))
+    offsets.push_back(offsets.back() + elementCount(rest.slice(1, rest[0])));
+  offsets.pop_back();
+  return offsets;
+}
+
+std::vector<int32_t> CallOp::getShapeTable() {
+  Shape table;
+  for (Value input : getInputs()) {
+    table.push_back(rankOf(input));
+    llvm::append_range(table, shapeOf(input));
+  }
+  llvm::append_range(table, getOutputs());
+  return {table.begin(), table.end()};
+}
+
 Operation *LayerOp::getAnchor() {
   Operation *first = &getBody()->front();
   return isElementwise(first) ? nullptr : first;
@@ -162,7 +180,7 @@ bool takesEpilogue(Operation *op) {
   if (std::optional<View> view = viewOf(op))
     return isFloat(result) && rankOf(result) > 0 && view->strides.back() == 1 &&
            shapeOf(result).back() >= shortestRun;
-  return !isMovement(op) && !isa<UpdateOp, CheckOp, ExtendOp, SizedOp>(op);
+  return !isMovement(op) && !isa<UpdateOp, CheckOp, ExtendOp, SizedOp, CallOp>(op);
 }
 
 BinaryOp binaryOf(Value value, BinaryKind kind) {

@@ -25,12 +25,14 @@ class Graph_Enum<string name, string summary, list<I32EnumAttrCase> cases>
 }
 
 def Graph_Rounding : Graph_Enum<"Rounding", "how a real number becomes an integer", [
-  I32EnumAttrCase<"Even", 0, "even">, I32EnumAttrCase<"Away", 1, "away">]>;
+  I32EnumAttrCase<"Even", 0, "even">, I32EnumAttrCase<"Away", 1, "away">,
+  I32EnumAttrCase<"Divided", 2, "divided">]>;
 
 def Graph_UnaryKind : Graph_Enum<"UnaryKind", "function of one float", [
   I32EnumAttrCase<"Exp", 0, "exp">, I32EnumAttrCase<"Tanh", 1, "tanh">,
   I32EnumAttrCase<"Erf", 2, "erf">, I32EnumAttrCase<"Sqrt", 3, "sqrt">,
-  I32EnumAttrCase<"Sin", 4, "sin">, I32EnumAttrCase<"Cos", 5, "cos">]>;
+  I32EnumAttrCase<"Sin", 4, "sin">, I32EnumAttrCase<"Cos", 5, "cos">,
+  I32EnumAttrCase<"Log", 6, "log">]>;
 
 def Graph_Comparison : Graph_Enum<"Comparison", "test of two numbers", [
   I32EnumAttrCase<"Less", 0, "less">, I32EnumAttrCase<"AtMost", 1, "at_most">,
@@ -42,7 +44,8 @@ def Graph_Sizing : Graph_Enum<"Sizing", "what happens around a tensor's live par
 
 def Graph_BinaryKind : Graph_Enum<"BinaryKind", "function of two numbers", [
   I32EnumAttrCase<"Add", 0, "add">, I32EnumAttrCase<"Sub", 1, "sub">,
-  I32EnumAttrCase<"Mul", 2, "mul">, I32EnumAttrCase<"Div", 3, "div">]>;
+  I32EnumAttrCase<"Mul", 2, "mul">, I32EnumAttrCase<"Div", 3, "div">,
+  I32EnumAttrCase<"And", 4, "and">, I32EnumAttrCase<"ShiftRight", 5, "shift_right">]>;
 
 def Graph_Reduction : Graph_Enum<"Reduction", "how many values become one", [
   I32EnumAttrCase<"Sum", 0, "sum">, I32EnumAttrCase<"Max", 1, "max">,
@@ -96,8 +99,8 @@ def Graph_QuantizeOp : Graph_ElementwiseOp<"quantize"> {
   let summary = "Real numbers to integers";
   let description = [{
     With `even` (PyTorch), `clamp(rne(input * float(1 / scale)) + zero_point, min, max)`. With
-    `away` (TFLite) the input is divided by `float(scale)` and ties round away from zero. NaN
-    gives `min`.
+    `away` (TFLite) the input is divided by `float(scale)` and ties round away from zero. With
+    `divided` (ONNX) it is divided too, and ties go to even. NaN gives `min`.
 
     - C1: the scale and zero point are constants, and each scale is a positive normal float32.
     - C2: `min <= max`, both within the result's type.
@@ -114,7 +117,8 @@ def Graph_DequantizeOp : Graph_ElementwiseOp<"dequantize"> {
     `float(input - zero_point) * float(scale)`. Scales are doubles so that passes fold them
     without rounding twice.
 
-    - C1: the scale and zero point are constants, and each scale is positive and finite.
+    - C1: the scale and zero point are constants, and each scale is finite. It is positive too,
+      except for weights and for `i32` sums.
   }];
   let arguments = (ins Graph_Integers:$input, Graph_Scales:$scale, Graph_Words:$zero_point);
   let results = (outs Graph_Floats:$result);
@@ -206,6 +210,7 @@ def Graph_ClampOp : Graph_ElementwiseOp<"clamp", [SameOperandsAndResultElementTy
 
 def Graph_UnaryOp : Graph_ElementwiseOp<"unary"> {
   let summary = "An irrational function; targets may differ in the last bits";
+  let description = "`log` is only for positive normal numbers and NaN.";
   let arguments = (ins Graph_Floats:$input, Graph_UnaryKind:$kind);
   let results = (outs Graph_Floats:$result);
   let assemblyFormat = formatWithKind;
@@ -216,6 +221,7 @@ def Graph_BinaryOp : Graph_ElementwiseOp<"binary", [SameOperandsAndResultElement
   let summary = "Arithmetic on two tensors";
   let description = [{
     - C1: integers are divided only by one positive constant. They round towards zero.
+    - C2: `and` and `shift_right` take integers. A shift is by 0 to 31 bits, and keeps the sign.
   }];
   let arguments = (ins Graph_Lanes:$lhs, Graph_Lanes:$rhs, Graph_BinaryKind:$kind);
   let results = (outs Graph_Lanes:$result);
@@ -374,6 +380,24 @@ def Graph_FixedSoftmaxOp : Graph_Op<"fixed_softmax", [AllShapesMatch<["input", "
   }];
   let arguments = (ins Graph_Bytes:$input, DenseI32ArrayAttr:$exponentials);
   let results = (outs Graph_Bytes:$result);
+}
+
+def Graph_CallOp : Graph_Op<"call"> {
+  let summary = "A C function: a routine from `file` in runtime-stub/routines, or the user's";
+  let description = [{
+    Its outputs lie one after another in the result. `outputs` holds each one's rank and extents.
+
+    - C1: the callee is a C identifier, and the outputs fill the result.
+  }];
+  let arguments = (ins Variadic<Graph_Numbers>:$inputs, StrAttr:$callee, OptionalAttr<StrAttr>:$file,
+                       DenseI64ArrayAttr:$outputs);
+  let results = (outs Graph_Numbers:$result);
+  let extraClassDeclaration = [{
+    /// In elements.
+    Shape getOutputOffsets();
+    /// Like `outputs`, for the inputs and then the outputs.
+    std::vector<int32_t> getShapeTable();
+  }];
 }
 
 //===--- Data movement ---===//

@@ -5,10 +5,12 @@
 #include "dialects/graph/Rows.h"
 #include "dialects/graph/Sizes.h"
 #include "support/Error.h"
+#include "support/Text.h"
 
 #include <mlir/Dialect/Utils/IndexingUtils.h>
 
 #include <cmath>
+#include <numeric>
 
 using namespace mlir;
 
@@ -127,9 +129,10 @@ LogicalResult QuantizeOp::verify() {
 
 LogicalResult DequantizeOp::verify() {
   // dequantize C1
-  auto isPositive = [](double scale) { return scale > 0 && std::isfinite(scale); };
+  bool mayBeAny = isConstant(skipReshapes(getInput())) || dtypeOf(getInput()) == DType::I32;
+  auto isGood = [&](double scale) { return (mayBeAny || scale > 0) && std::isfinite(scale); };
   return success(
-      succeeded(verifyConstant(*this, getScale(), "scale", "positive and finite", isPositive)) &&
+      succeeded(verifyConstant(*this, getScale(), "scale", "positive and finite", isGood)) &&
       succeeded(verifyConstant(*this, getZeroPoint(), "zero point")));
 }
 
@@ -184,6 +187,26 @@ LogicalResult BinaryOp::verify() {
   // binary C1
   if (getKind() == BinaryKind::Div && !isFloat(*this) && splatOf(getRhs()).value_or(0) < 1)
     return refuse(*this, "integers can be divided only by one positive constant");
+  // binary C2
+  if (getKind() > BinaryKind::Div && isFloat(*this))
+    return refuse(*this, "it works on the bits of integers, not on {}", describe(*this));
+  return success();
+}
+
+LogicalResult CallOp::verify() {
+  // call C1
+  if (!isIdentifier(getCallee()))
+    return refuse(*this, "\"{}\" is no name for a C function", toPrintable(getCallee()));
+  double total = 0;
+  ArrayRef<int64_t> rest = getOutputs();
+  for (; !rest.empty() && rest[0] >= 0 && rest[0] < std::ssize(rest);
+       rest = rest.drop_front(1 + rest[0]))
+    total += std::accumulate(&rest[0] + 1, &rest[0] + 1 + rest[0], 1.0,
+                             [](double count, int64_t extent) {
+                               return extent > 0 ? count * static_cast<double>(extent) : infinity;
+                             });
+  if (!rest.empty() || total != static_cast<double>(sizeOf(*this)) || getInputs().empty())
+    return refuse(*this, "it needs an input, and outputs that fill {}", describe(*this));
   return success();
 }
 

@@ -232,6 +232,12 @@ def Kernel_CheckOp : Kernel_Op<"check", [ReadsAndWrites]> {
                        IntAttr:$count, IntAttr:$min, IntAttr:$max);
 }
 
+def Kernel_CallOp : Kernel_Op<"call", [ReadsAndWrites, AttrSizedOperandSegments]> {
+  let summary = "Calls a C function with an array for each of the lists";
+  let arguments = (ins Variadic<Kernel_PointerType>:$inputs, Variadic<Kernel_PointerType>:$outputs,
+                       Variadic<Kernel_PointerType>:$shapes, StrAttr:$callee);
+}
+
 def Kernel_ExtendOp : Kernel_Op<"extend", [ReadsAndWrites]> {
   let summary = "Copies `count` integers from `i32` to `i64`";
   let arguments = (ins Kernel_PointerType:$to, Kernel_PointerType:$from, IntAttr:$count);

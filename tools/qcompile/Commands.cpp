@@ -33,7 +33,9 @@ public:
     registerDialects(registry);
     context.appendDialectRegistry(registry);
     context.loadAllAvailableDialects();
-    read(options.shapes);
+    if (!options.toolchain.linked.empty())
+      loadOperators(options.toolchain.linked);
+    read(options.import.shapes);
   }
 
   /// The interpreter computes each tensor at the size's bound, so this lowers that to what is
@@ -41,7 +43,7 @@ public:
   void fitTo(llvm::ArrayRef<Sample> samples) {
     auto sizes =
         llvm::map_to_vector(samples, [&](const Sample &sample) { return model.sizeOfRun(sample); });
-    std::vector<ShapeRequest> shapes = options.shapes;
+    std::vector<ShapeRequest> shapes = options.import.shapes;
     for (const Port &port : model.inputs) {
       if (!port.sizedAxis || !isZip(readFile(options.model)->getBuffer()))
         continue;
@@ -50,7 +52,7 @@ public:
         request.extents.push_back({extent, extent});
       request.extents[*port.sizedAxis] = {*llvm::min_element(sizes), *llvm::max_element(sizes)};
     }
-    if (shapes.size() > options.shapes.size())
+    if (shapes.size() > options.import.shapes.size())
       read(shapes);
   }
 
@@ -97,7 +99,10 @@ public:
 private:
   void read(llvm::ArrayRef<ShapeRequest> shapes) {
     Progress progress("reading the model");
-    model = importModel(context, options.model, shapes);
+    ImportOptions chosen = options.import;
+    chosen.shapes = shapes;
+    chosen.examples = peekShapes(options.inputs);
+    model = importModel(context, options.model, chosen);
     if (options.quantizedIo)
       passIntegers();
   }
@@ -229,6 +234,8 @@ std::string inspectCommand(const Options &options) {
   Library library = session.build();
   return options.json ? toJson(library) : toText(library);
 }
+
+std::string operatorsCommand(const Options &) { return describeOperators(); }
 
 std::string targetsCommand(const Options &options) {
   Table table({"target", "builds", "runs", "what it is"});

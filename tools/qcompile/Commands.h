@@ -16,7 +16,7 @@ struct Options {
   /// But for its target, and with a name only if the user gave one.
   Settings settings;
   int64_t threads = 1;
-  std::vector<ShapeRequest> shapes;
+  ImportOptions import;
   bool quantizedIo = false;
   /// The library's folder, or the .npz of `run`.
   std::string output;
@@ -33,6 +33,7 @@ std::string runCommand(const Options &options);
 std::string verifyCommand(const Options &options);
 std::string benchCommand(const Options &options);
 std::string inspectCommand(const Options &options);
+std::string operatorsCommand(const Options &options);
 std::string targetsCommand(const Options &options);
 
 } // namespace qc

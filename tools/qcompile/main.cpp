@@ -1,4 +1,5 @@
 #include "support/Error.h"
+#include "support/Text.h"
 #include "tools/qcompile/Commands.h"
 
 #include <CLI/CLI.hpp>
@@ -13,7 +14,8 @@ namespace {
 constexpr int refused = 1, wrongUsage = 2;
 
 void addModelOptions(CLI::App &command, Options &options) {
-  command.add_option("MODEL", options.model, "A .pt2, a .tflite, or qcompile's own .mlir");
+  command.add_option("MODEL", options.model,
+                     "A .pt2, .pte, .tflite or .onnx, or qcompile's own .mlir");
   command.add_option("-t,--target", options.target, "One of `qcompile targets`; host by default");
   command.add_option("--name", options.settings.name,
                      "Starts every symbol and file name; the model file's name by default");
@@ -21,11 +23,32 @@ void addModelOptions(CLI::App &command, Options &options) {
       .add_option_function<std::vector<std::string>>(
           "--shape",
           [&](const std::vector<std::string> &requests) {
-            llvm::append_range(options.shapes, llvm::map_range(requests, parseShapeRequest));
+            llvm::append_range(options.import.shapes, llvm::map_range(requests, parseShapeRequest));
           },
           "Fix or bound a dynamic input, as in tokens=1,1..128")
       ->allow_extra_args(false)
       ->type_name("INPUT=SIZES");
+  command.add_option("--method", options.import.method, "Of a .pte, or a signature of a .tflite");
+  command.add_option("--data", options.import.dataFiles, "A .ptd with the weights of a .pte")
+      ->allow_extra_args(false);
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--operator",
+          [&](const std::vector<std::string> &pairs) {
+            for (llvm::StringRef pair : pairs) {
+              auto [name, function] = pair.rsplit('=');
+              if (!isIdentifier(function))
+                throw UsageError("--operator takes an operator and a C function, as in MyOp=my_op");
+              options.import.operators[name] = function.str();
+            }
+          },
+          "Call your C function for this operator")
+      ->allow_extra_args(false)
+      ->type_name("NAME=FUNCTION");
+  command
+      .add_option("--link", options.toolchain.linked,
+                  "A C file with such functions, wherever the model must run")
+      ->allow_extra_args(false);
   command
       .add_option("--threads", options.threads,
                   "Add NAME_run_parallel, for up to this many threads")
@@ -86,7 +109,7 @@ void addInputOptions(CLI::App &command, Options &options) {
   InputOptions &inputs = options.inputs;
   command
       .add_option("-i,--input", inputs.files,
-                  "Data for the next input: .npy, .npz, .bin, .csv or a picture")
+                  "Data for the next input: .npy, .npz, .bin, .csv, a picture or a sound")
       ->allow_extra_args(false);
   command.add_flag("--real", inputs.real,
                    "The numbers for a quantized input are real values, not its codes");
@@ -106,6 +129,8 @@ void addInputOptions(CLI::App &command, Options &options) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(CLI::PositiveNumber);
+  command.add_option("--hop", inputs.hop, "The samples from one frame of a sound to the next")
+      ->check(CLI::Range(1, 1 << 28));
   command.add_option("--device", options.toolchain.device,
                      "The Vulkan device: its number, or a part of its name");
   command
@@ -119,6 +144,10 @@ void addInputOptions(CLI::App &command, Options &options) {
 int complain(const std::string &message, int status) {
   llvm::errs() << "qcompile: error: " << message << "\n";
   return status;
+}
+
+bool needsModel(decltype(&compileCommand) action) {
+  return action != targetsCommand && action != operatorsCommand;
 }
 
 int run(int argc, char **argv) {
@@ -150,7 +179,7 @@ int run(int argc, char **argv) {
     CLI::App &command =
         *app.add_subcommand(name, description)->footer("")->excludes(folder)->excludes(stop);
     command.callback([&action, function] { action = function; });
-    if (function != targetsCommand) {
+    if (needsModel(function)) {
       addModelOptions(command, options);
       addFirmwareOptions(command, options);
     }
@@ -169,6 +198,7 @@ int run(int argc, char **argv) {
   timer.add_flag("--json", options.json, "Print JSON");
   addCommand("inspect", "Show the layers, the sizes, and what runs in float", inspectCommand)
       .add_flag("--json", options.json, "Print NAME.json");
+  addCommand("operators", "List the operators of each format", operatorsCommand);
   addCommand("targets", "List the targets, and what this machine can build and run",
              targetsCommand);
 
@@ -179,7 +209,7 @@ int run(int argc, char **argv) {
   } catch (const CLI::ParseError &error) {
     throw UsageError(std::string(error.what()) + "; see qcompile --help");
   }
-  if (options.model.empty() && action != targetsCommand)
+  if (options.model.empty() && needsModel(action))
     throw UsageError("name a model; see qcompile --help");
   llvm::outs() << action(options);
   return 0;

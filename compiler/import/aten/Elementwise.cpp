@@ -1,159 +1,173 @@
-#include "compiler/import/Activations.h"
 #include "compiler/import/aten/Operators.h"
+#include "compiler/import/compose/Activations.h"
+#include "compiler/import/compose/Layout.h"
+
+#include <numbers>
 
 using mlir::Value;
-using namespace qc::graph;
 
 namespace qc::aten {
 namespace {
 
-/// `values`, one for each position along `axis` of `x`, shaped to broadcast.
-Tensor alongAxis(const Tensor &values, Value x, int64_t axis, llvm::StringRef what) {
-  if (values.size() == 1)
-    return values.reshaped({});
-  Shape shape(rankOf(x), 1);
-  axis = resolveAxis(axis, rankOf(x));
-  shape[axis] = shapeOf(x)[axis];
-  if (values.size() != shape[axis])
-    fail("{} {} for the {} channels on axis {} of {}", values.size(), what, shape[axis], axis,
-         describe(x));
-  return values.reshaped(shape);
+auto unary(Expr (*function)(Expr)) {
+  return [=](const Node &n) { return n.result(function(n.operand())); };
+}
+
+auto binary(Expr (*function)(Expr, Expr), llvm::StringRef second = "other") {
+  return [=](const Node &n) {
+    Expr lhs = n.operand();
+    return n.result(function(lhs, n.operand(second)));
+  };
 }
 
 /// `first + alpha * second`, or the difference.
-auto scaledSum(BinaryKind kind, llvm::StringRef first, llvm::StringRef second) {
+auto scaledSum(graph::BinaryKind kind, llvm::StringRef first, llvm::StringRef second) {
   return [=](const Node &n) {
-    Value lhs = n.promoted(first), rhs = n.promoted(second);
-    Value sum =
-        n.g.binary(kind, lhs, n.number("alpha", 1) == 1 ? rhs : n.g.mul(rhs, n.promoted("alpha")));
-    return n.resultIsBool ? n.g.clamp(sum, 0, 1) : sum;
+    Expr lhs = n.operand(first), rhs = n.operand(second);
+    Value sum = n.g.binary(kind, lhs, n.number("alpha", 1) == 1 ? rhs : rhs * n.operand("alpha"));
+    return n.call.result.isBool ? n.g.clamp(sum, 0, 1) : n.result(sum);
   };
 }
 
-Value multiply(const Node &n) {
-  Value lhs = n.promoted("self");
-  return n.g.mul(lhs, n.promoted("other"));
+Value divide(const Node &n) {
+  Expr lhs = n.operand(), rhs = n.operand("other");
+  std::string rounding = n.text("rounding_mode");
+  return n.result(rounding == "floor" ? floorDivide(lhs, rhs)
+                  : rounding.empty()  ? lhs / rhs
+                                      : trunc(lhs / rhs));
 }
 
-Value divide(const Node &n, llvm::StringRef rounding) {
-  Value lhs = n.promoted("self"), rhs = n.promoted("other");
-  if (isFloat(lhs) && !rounding.empty())
-    fail("only true division is supported on floats, not rounding_mode=\"{}\"", rounding);
-  Value quotient = n.g.div(lhs, rhs);
-  if (rounding != "floor")
-    return quotient;
-  Value multiple = n.g.mul(quotient, rhs), lower = n.g.sub(quotient, n.g.integer(1));
-  return n.g.select(Comparison::Less, lhs, multiple, lower, quotient);
-}
-
-Value clamp(const Node &n, double min, double max) {
-  auto held = [&](double limit) {
-    return n.heldResultType == DType::F32 ? static_cast<float>(limit) : limit;
+Value clamp(const Node &n) {
+  auto isNumber = [&](llvm::StringRef name) {
+    return !n.isComputed(name) || (n.g.isKnown(n.tensor(name)) && rankOf(n.tensor(name)) == 0);
   };
-  return n.g.clamp(n.promoted("self"), held(std::min(min, max)), held(max));
-}
-
-Value power(const Node &n) {
-  double exponent = n.number("exponent", 1), magnitude = std::abs(exponent);
-  if (!llvm::is_contained({0.5, 1.0, 2.0, 3.0}, magnitude))
-    fail("only exponents of 0.5, 1, 2 and 3, and their negatives, are supported");
-  Value x = n.self(), result = magnitude == 0.5 ? n.g.unary(UnaryKind::Sqrt, x) : x;
-  for (int factors = 1; factors < magnitude; ++factors)
-    result = n.g.mul(result, x);
-  return exponent < 0 ? n.g.div(n.g.real(1), result) : result;
-}
-
-Value elu(const Node &n) {
-  if (n.number("scale", 1) != 1 || n.number("input_scale", 1) != 1)
-    fail("only a scale and an input_scale of 1 are supported");
-  return activation::elu(n.g, n.self(), n.number("alpha", 1));
-}
-
-Value batchNorm(const Node &n) {
-  if (n.integer("training", 0) || !n.has("running_mean"))
-    fail("it uses the batch's own statistics; call model.eval() before exporting");
-  Value x = n.self();
-  auto parameter = [&](llvm::StringRef name, double otherwise) {
-    return n.has(name) ? alongAxis(n.constant(name), x, 1, "parameters")
-                       : Tensor::scalar(DType::F32, otherwise);
-  };
-  double epsilon = n.number("eps", 1e-5);
-  Tensor factor = combine(
-      DType::F32, parameter("weight", 1), parameter("running_var", 1),
-      [&](double weight, double variance) { return weight / std::sqrt(variance + epsilon); });
-  Tensor shift = combine(DType::F64, parameter("running_mean", 0), factor, std::multiplies<>());
-  Value scaled = n.g.mul(x, n.g.constant(factor));
-  return n.g.add(scaled,
-                 n.g.constant(combine(DType::F32, parameter("bias", 0), shift, std::minus<>())));
+  Expr x = n.operand();
+  if (isNumber("min") && isNumber("max"))
+    return n.result(x.clamped(n.number("min", -infinity), n.number("max", infinity)));
+  x = n.has("min") ? maximum(x, n.operand("min")) : x;
+  return n.result(n.has("max") ? minimum(x, n.operand("max")) : x);
 }
 
 Value dropout(const Node &n) {
-  if (n.integer("train") && n.number("p", 0) != 0)
+  if (n.integer("train", 0) && n.number("p", 0) != 0)
     fail("it is in training mode; call model.eval() before exporting");
   return n.self();
 }
 
-auto function(UnaryKind kind) {
-  return [=](const Node &n) { return n.g.unary(kind, n.promoted("self")); };
+Value softplusOperator(const Node &n) {
+  double beta = n.number("beta", 1);
+  Expr x = n.operand();
+  return (x * beta > n.number("threshold", 20)).choose(x, softplus(x * beta) / beta);
 }
 
-auto function(Value (*build)(GraphBuilder &, Value)) {
-  return [=](const Node &n) { return build(n.g, n.self()); };
+Value gatedLinearUnit(const Node &n) {
+  int64_t axis = n.integer("dim", -1), half = extentOf(n.self(), axis) / 2;
+  Values halves = split(n.g, n.self(), axis, {half, half});
+  return n.g.mul(halves[0], sigmoid({n.g, halves[1]}));
+}
+
+void addArithmetic(Table &table) {
+  using enum graph::BinaryKind;
+  table.family = Family::Arithmetic;
+  table.add({"aten.add"}, scaledSum(Add, "self", "other"));
+  table.add({"aten.sub"}, scaledSum(Sub, "self", "other"));
+  table.add({"aten.rsub"}, scaledSum(Sub, "other", "self"));
+  table.add({"aten.mul"}, binary([](Expr x, Expr y) { return x * y; }));
+  table.add({"aten.div", "aten.true_divide"}, divide);
+  table.add({"aten.floor_divide"}, binary(floorDivide));
+  table.add({"aten.remainder"}, binary(floorRemainder));
+  table.add({"aten.fmod"}, binary(truncatedRemainder));
+  table.add({"aten.pow"}, binary(pow, "exponent"));
+  table.add({"aten.atan2"}, binary(atan2));
+  table.add({"aten.maximum", "cortex_m.maximum"}, binary(maximum));
+  table.add({"aten.minimum", "cortex_m.minimum"}, binary(minimum));
+  table.add({"aten.clamp", "aten.clip", "aten.clamp_min", "aten.clamp_max"}, clamp);
+  table.add({"aten.lerp"}, [](const Node &n) -> Value {
+    Expr start = n.operand();
+    return start + (n.operand("end") - start) * n.operand("weight");
+  });
+  for (auto [name, function] : std::initializer_list<std::pair<llvm::StringRef, Expr (*)(Expr)>>{
+           {"aten.abs", abs},
+           {"aten.neg", negated},
+           {"aten.sign", sign},
+           {"aten.square", square},
+           {"aten.reciprocal", reciprocal},
+           {"aten.sqrt", sqrt},
+           {"aten.rsqrt", rsqrt},
+           {"aten.round", round},
+           {"aten.floor", floor},
+           {"aten.ceil", ceil},
+           {"aten.trunc", trunc},
+           {"aten.exp", exp},
+           {"aten.expm1", expm1},
+           {"aten.log", log},
+           {"aten.log1p", log1p},
+           {"aten.log2", [](Expr x) { return log(x) * std::numbers::log2e; }},
+           {"aten.log10", [](Expr x) { return log(x) * std::numbers::log10e; }},
+           {"aten.erf", erf},
+           {"aten.sin", sin},
+           {"aten.cos", cos},
+           {"aten.tan", tan},
+           {"aten.asin", asin},
+           {"aten.acos", acos},
+           {"aten.atan", atan},
+           {"aten.sinh", sinh},
+           {"aten.cosh", cosh},
+           {"aten.asinh", asinh},
+           {"aten.acosh", acosh},
+           {"aten.atanh", atanh}})
+    table.add({name}, [=](const Node &n) {
+      if (n.integer("decimals", 0) != 0)
+        fail("it may only round to whole numbers");
+      return unary(function)(n);
+    });
+}
+
+void addActivations(Table &table) {
+  table.family = Family::Activations;
+  table.add({"aten.relu"}, unary(relu));
+  table.add({"aten.relu6"}, unary([](Expr x) { return x.clamped(0, 6); }));
+  table.add({"aten.hardtanh"}, [](const Node &n) {
+    return n.result(n.operand().clamped(n.number("min_val", -1), n.number("max_val", 1)));
+  });
+  table.add({"aten.tanh"}, unary(tanh));
+  table.add({"aten.sigmoid"}, unary(sigmoid));
+  table.add({"aten.log_sigmoid"}, unary([](Expr x) { return -softplus(-x); }));
+  table.add({"aten.silu"}, unary(silu));
+  table.add({"aten.mish"}, unary(mish));
+  table.add({"aten.hardsigmoid"}, unary(hardSigmoid));
+  table.add({"aten.hardswish"}, unary(hardSwish));
+  table.add({"aten.softplus"}, softplusOperator);
+  table.add({"aten.glu"}, gatedLinearUnit);
+  table.add({"aten.elu"}, [](const Node &n) -> Value {
+    return elu(n.operand(), n.number("alpha", 1), n.number("input_scale", 1)) *
+           n.number("scale", 1);
+  });
+  table.add({"aten.gelu"}, [](const Node &n) -> Value {
+    return gelu(n.operand(), n.text("approximate") == "tanh");
+  });
+  table.add({"aten.leaky_relu"}, [](const Node &n) -> Value {
+    Expr x = n.operand();
+    return leakyRelu(x, x.like(n.number("negative_slope", 0.01)));
+  });
+  table.add({"aten.prelu"}, [](const Node &n) -> Value {
+    Expr x = n.operand();
+    return leakyRelu(x, x.with(alongAxis(n.g, n.tensor("weight"), x, 1)));
+  });
+  table.add({"aten.softmax", "aten._softmax", "cadence._softmax_f32_f32"}, [](const Node &n) {
+    return n.g.softmax(n.operand(), n.integer("dim"), /*log=*/false);
+  });
+  table.add({"aten.log_softmax", "aten._log_softmax"},
+            [](const Node &n) { return n.g.softmax(n.operand(), n.integer("dim"), /*log=*/true); });
+  table.add({"aten.dropout", "aten.feature_dropout", "aten.native_dropout"}, dropout,
+            Operator::Kind::View);
 }
 
 } // namespace
 
-void addElementwiseOperators(OperatorTable &table) {
-  table.add({"aten.add"}, scaledSum(BinaryKind::Add, "self", "other"));
-  table.add({"aten.sub"}, scaledSum(BinaryKind::Sub, "self", "other"));
-  table.add({"aten.rsub"}, scaledSum(BinaryKind::Sub, "other", "self"));
-  table.add({"aten.mul"}, multiply);
-  table.add({"aten.div"}, [](const Node &n) { return divide(n, n.text("rounding_mode")); });
-  table.add({"aten.floor_divide"}, [](const Node &n) { return divide(n, "floor"); });
-  table.add({"aten.neg"}, [](const Node &n) {
-    return n.g.mul(n.self(), isFloat(n.self()) ? n.g.real(-1) : n.g.integer(-1));
-  });
-
-  table.add({"aten.pow"}, power);
-  table.add({"aten.square"}, [](const Node &n) { return n.g.mul(n.self(), n.self()); });
-  table.add({"aten.reciprocal"}, [](const Node &n) { return n.g.div(n.g.real(1), n.self()); });
-  table.add({"aten.sqrt"}, function(UnaryKind::Sqrt));
-  table.add({"aten.rsqrt"}, [](const Node &n) {
-    Value root = n.g.unary(UnaryKind::Sqrt, n.self());
-    return n.g.div(n.g.real(1), root);
-  });
-
-  table.add({"aten.relu"}, [](const Node &n) { return clamp(n, 0, infinity); });
-  table.add({"aten.relu6"}, [](const Node &n) { return clamp(n, 0, 6); });
-  table.add({"aten.hardtanh"}, [](const Node &n) {
-    return clamp(n, n.number("min_val", -1), n.number("max_val", 1));
-  });
-  table.add({"aten.clamp", "aten.clip", "aten.clamp_min", "aten.clamp_max"}, [](const Node &n) {
-    return clamp(n, n.number("min", -infinity), n.number("max", infinity));
-  });
-  table.add({"aten.exp"}, function(UnaryKind::Exp));
-  table.add({"aten.sin"}, function(UnaryKind::Sin));
-  table.add({"aten.cos"}, function(UnaryKind::Cos));
-  table.add({"aten.erf"}, function(UnaryKind::Erf));
-  table.add({"aten.tanh"}, function(UnaryKind::Tanh));
-  table.add({"aten.sigmoid"}, function(activation::sigmoid));
-  table.add({"aten.silu"}, function(activation::silu));
-  table.add({"aten.hardsigmoid"}, function(activation::hardSigmoid));
-  table.add({"aten.hardswish"}, function(activation::hardSwish));
-  table.add({"aten.elu"}, elu);
-  table.add({"aten.gelu"}, [](const Node &n) {
-    return activation::gelu(n.g, n.self(), n.text("approximate") == "tanh");
-  });
-  table.add({"aten.leaky_relu"}, [](const Node &n) {
-    return activation::leakyRelu(n.g, n.self(), n.g.real(n.number("negative_slope", 0.01)));
-  });
-  table.add({"aten.prelu"}, [](const Node &n) {
-    return activation::leakyRelu(
-        n.g, n.self(), n.g.constant(alongAxis(n.constant("weight"), n.self(), 1, "slopes")));
-  });
-
-  table.add({"aten.batch_norm", "aten._native_batch_norm_legit_no_training"}, batchNorm);
-  table.addView({"aten.dropout", "aten.feature_dropout"}, dropout);
+void addElementwiseOperators(Table &table) {
+  addArithmetic(table);
+  addActivations(table);
 }
 
 } // namespace qc::aten

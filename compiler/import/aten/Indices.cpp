@@ -1,60 +1,109 @@
 // Operators that read or write at positions that a tensor holds.
 
-#include "compiler/import/Indexing.h"
+#include "compiler/import/Stored.h"
 #include "compiler/import/aten/Operators.h"
+#include "compiler/import/compose/Indexing.h"
+#include "compiler/import/compose/Layout.h"
+#include "compiler/import/compose/Quantizers.h"
+#include "compiler/import/compose/Reductions.h"
+
+#include <mlir/Dialect/Utils/IndexingUtils.h>
 
 using mlir::Value;
 
 namespace qc::aten {
 namespace {
 
-/// The first axis that has indices, and the indices from there on.
-std::pair<int64_t, Values> indexedAxes(const Node &n) {
-  Values all = n.tensors("indices");
-  auto isNone = [](Value index) { return !index; };
-  while (!all.empty() && !all.back())
-    all.pop_back();
-  llvm::ArrayRef<Value> indices = llvm::ArrayRef(all).drop_while(isNone);
-  if (indices.empty() || llvm::any_of(indices, isNone))
-    fail("the axes that it indexes must be neighbours");
-  return {all.size() - indices.size(), Values(indices)};
-}
+/// `self` with the axes that have indices side by side, as NumPy moves them.
+struct Indexed {
+  explicit Indexed(const Node &n) : order(allAxes(n.self())) {
+    Values all = n.tensors("indices");
+    resolveAxis(std::ssize(all) - 1, all.empty() ? 0 : rankOf(n.self()));
+    all.resize(order.size());
+    Shape axes =
+        llvm::filter_to_vector<6>(order, [&](int64_t axis) { return all[axis] != nullptr; });
+    if (axes.empty())
+      fail("it has no indices");
+    if (graph::areAdjacent(axes))
+      first = axes.front();
+    else
+      std::ranges::sort(order, {}, [&](int64_t axis) { return std::pair(!all[axis], axis); });
+    x = n.g.transpose(n.self(), order);
+    for (int64_t axis : axes)
+      indices.push_back(all[axis]);
+  }
 
-Value index(const Node &n) {
-  auto [axis, indices] = indexedAxes(n);
-  for (auto [i, index] : llvm::enumerate(indices))
-    index = checkedIndices(n.g, n.self(), axis + static_cast<int64_t>(i), index);
-  return gather(n.g, n.self(), axis, indices);
-}
+  Values checked(GraphBuilder &g) const {
+    Values result;
+    for (Value index : indices)
+      result.push_back(checkedIndices(g, x, first + std::ssize(result), index));
+    return result;
+  }
 
-Value indexSelect(const Node &n) {
-  Value indices = checkedIndices(n.g, n.self(), n.integer("dim"), n.tensor("index"));
-  return n.g.reshape(gather(n.g, n.self(), n.integer("dim"), indices), n.resultShape);
-}
-
-Value gatherElements(const Node &n) {
-  int64_t rank = rankOf(n.self()), along = resolveAxis(n.integer("dim"), rank);
-  if (std::ssize(n.resultShape) != rank)
-    fail("its indices must have as many axes as {}", describe(n.self()));
+  Shape order;
+  Value x;
+  int64_t first = 0;
   Values indices;
-  for (int64_t axis = 0; axis < rank; ++axis)
-    indices.push_back(axis == along ? checkedIndices(n.g, n.self(), axis, n.tensor("index"))
-                                    : positions(n.g, n.resultShape[axis], axis, rank));
-  return gather(n.g, n.self(), 0, indices);
-}
+};
 
 Value indexPut(const Node &n) {
-  auto [axis, indices] = indexedAxes(n);
-  if (indices.size() != 1 || rankOf(indices[0]) != 1 || n.integer("accumulate", 0))
-    fail("it may take one list of indices, and may not accumulate");
-  return scatter(n.g, n.self(), axis, indices[0], n.tensor("values"));
+  Indexed target(n);
+  Value values = n.promoted("values");
+  bool adds = n.integer("accumulate", 0), isSingle = target.indices.size() == 1;
+  if (Value mask = target.indices[0]; isSingle && isFloat(mask) && sizeOf(values) == 1 && !adds) {
+    Shape shape(shapeOf(mask));
+    shape.resize(std::max(rankOf(target.x) - target.first, rankOf(mask)), 1);
+    return n.result(
+        where({n.g, n.g.reshape(mask, shape)}, {n.g, n.g.reshape(values, {})}, n.operand()));
+  }
+  if (isSingle && rankOf(target.indices[0]) == 1 && !adds)
+    return scatter(n.g, target.x, target.first, target.indices[0], values);
+  // The indexed axes go first, in the target and in the values.
+  Values indices = target.checked(n.g);
+  Shape whole(shapeOf(gather(n.g, target.x, target.first, indices)));
+  auto rotated = [&](Value x, int64_t leading, int64_t moved) {
+    Shape order = allAxes(x);
+    std::rotate(order.begin(), order.begin() + leading, order.begin() + leading + moved);
+    return n.g.transpose(x, order);
+  };
+  int64_t count = std::ssize(indices);
+  values = rotated(n.g.expand(values, whole), target.first,
+                   std::ssize(whole) - rankOf(target.x) + count);
+  Value result =
+      rotated(scatterPoints(n.g, rotated(target.x, target.first, count), indices, values, adds),
+              count, target.first);
+  return n.g.transpose(result, mlir::invertPermutationVector(target.order));
 }
 
-/// For a list of indices that has one for each slice that `source` has room for.
-Value scatterSlices(GraphBuilder &g, Value x, int64_t axis, Value indices, Value source) {
-  if (!g.isKnown(liveExtent(g, source, axis)))
-    indices = g.marked(indices, sizeOf(indices) / g.sized().bound());
-  return scatter(g, x, axis, indices, source);
+Value listOfIndices(const Node &n) {
+  return checkedIndices(n.g, n.self(), n.integer("dim"),
+                        n.g.reshape(n.tensor("index"), sizeOf(n.tensor("index"))));
+}
+
+Value indexAdd(const Node &n) {
+  int64_t axis = n.integer("dim");
+  Value source = n.g.moveAxis(n.operand("source") * n.number("alpha", 1), axis, 0);
+  return n.g.moveAxis(
+      scatterPoints(n.g, n.g.moveAxis(n.self(), axis, 0), listOfIndices(n), source, /*adds=*/true),
+      0, axis);
+}
+
+Value scatterOperator(const Node &n, bool adds) {
+  std::string reduction = n.text("reduce");
+  if (!llvm::is_contained({"", "add", "sum"}, reduction) || !n.integer("include_self", 1))
+    fail("it may replace or add, and not \"{}\"", reduction);
+  Value indices = checkedIndices(n.g, n.self(), n.integer("dim"), n.tensor("index"));
+  return scatterElements(n.g, n.self(), n.integer("dim"), indices,
+                         n.promoted(n.has("src") ? "src" : "value"), adds || !reduction.empty());
+}
+
+Value maskedScatter(const Node &n) {
+  Value x = n.self(), source = n.g.reshape(n.tensor("source"), sizeOf(n.tensor("source")));
+  Expr mask(n.g, n.g.reshape(n.g.expand(n.tensorAs("mask", DType::I32), shapeOf(x)), sizeOf(x)));
+  Value taken =
+      gather(n.g, source, 0, checkedIndices(n.g, source, 0, (cumulativeSum(mask, 0) - 1) * mask));
+  return n.result(
+      where({n.g, n.tensor("mask")}, {n.g, n.g.reshape(taken, shapeOf(x))}, n.operand()));
 }
 
 Value sliceScatter(const Node &n) {
@@ -65,17 +114,6 @@ Value sliceScatter(const Node &n) {
   return scatterSlices(n.g, n.self(), axis, slicePositions(n, axis, shapeOf(source)[axis]), source);
 }
 
-/// ExecuTorch's caches are `[batch, position, head, depth]`.
-Value updateCache(const Node &n) {
-  Value source = n.tensor("value");
-  Values caches = n.tensors("_all_bases");
-  if (caches.size() != 1 || rankOf(source) != 4)
-    fail("it needs one cache, with four axes");
-  Value steps = positions(n.g, shapeOf(source)[1]);
-  return scatterSlices(n.g, caches[0], 1, n.g.add(steps, n.tensorAs("start_pos", DType::I32)),
-                       source);
-}
-
 Value selectScatter(const Node &n) {
   int64_t axis = resolveAxis(n.integer("dim"), rankOf(n.self()));
   Shape shape(shapeOf(n.self()));
@@ -84,27 +122,69 @@ Value selectScatter(const Node &n) {
   return scatter(n.g, n.self(), axis, index, n.g.reshape(n.tensor("src"), shape));
 }
 
+/// A 4-bit table has its first code in the high nibble, and a 2-bit one in the lowest bits.
+auto quantizedEmbedding(int bits) {
+  return [=](const Node &n) {
+    Tensor stored = n.constant("weight");
+    if (stored.rank() != 2 || facts(stored.type()).bytes != 1)
+      fail("its table, {}, is no matrix of bytes", describe(n.tensor("weight")));
+    Value codes = bits == 8 ? n.tensor("weight")
+                            : n.g.constant(unpackOffset(
+                                  stored, bits, bits == 4 && !n.integer("is_linear_weight", 0)));
+    Tensor scales = n.constant("weight_scales");
+    Blocks groups = Blocks::along(n.g, codes, 1, sizeOf(codes) / scales.size());
+    Value table = groups.dequantize(
+        scales, n.has("weight_zero_points") ? n.constant("weight_zero_points") : noZeroPoint());
+    return gather(n.g, table, 0, checkedIndices(n.g, table, 0, n.tensor("indices")));
+  };
+}
+
 } // namespace
 
 Value slicePositions(const Node &n, int64_t axis, int64_t count) {
-  GraphBuilder &g = n.g;
-  Value start = n.has("start") ? n.tensorAs("start", DType::I32) : g.integer(0);
-  start = fromStart(g, n.self(), axis, start);
-  Value steps = positions(g, count);
-  return g.add(g.mul(steps, g.integer(count == 1 ? 1 : n.integer("step", 1))), start);
+  Value start = fromStart(n.g, n.self(), axis,
+                          n.has("start") ? n.tensorAs("start", DType::I32) : n.g.integer(0));
+  Value steps = positions(n.g, count);
+  return n.g.add(n.g.mul(steps, n.g.integer(count == 1 ? 1 : n.integer("step", 1))), start);
 }
 
-void addIndexOperators(OperatorTable &table) {
-  table.add({"aten.index"}, index);
-  table.add({"aten.index_select"}, indexSelect);
-  table.add({"aten.gather"}, gatherElements);
+void addIndexOperators(Table &table) {
+  table.family = Family::Indexing;
+  table.add({"aten.index", "aten._unsafe_index"}, [](const Node &n) {
+    Indexed source(n);
+    return gather(n.g, source.x, source.first, source.checked(n.g));
+  });
+  table.add({"aten.index_select"}, [](const Node &n) {
+    return gather(n.g, n.self(), n.integer("dim"), listOfIndices(n));
+  });
+  table.add({"aten.gather"}, [](const Node &n) {
+    return gatherElements(n.g, n.self(), n.integer("dim"),
+                          checkedIndices(n.g, n.self(), n.integer("dim"), n.tensor("index")));
+  });
+  table.add({"aten.embedding"}, [](const Node &n) {
+    Value table = n.tensor("weight");
+    return gather(n.g, table, 0, checkedIndices(n.g, table, 0, n.tensor("indices")));
+  });
+  table.add({"quantized_decomposed.embedding_byte", "cadence.quantized_embedding_byte"},
+            quantizedEmbedding(8));
+  table.add({"quantized_decomposed.embedding_4bit", "et_vk.embedding_q4gsw"},
+            quantizedEmbedding(4));
+  table.add({"quantized_decomposed.embedding_2bit"}, quantizedEmbedding(2));
+  table.add({"aten.one_hot"}, [](const Node &n) {
+    return n.g.rounded(oneHot(n.g, n.self(), n.integer("num_classes"), -1), DType::I32, 0, 1);
+  });
+
   table.add({"aten.index_put"}, indexPut);
+  table.add({"aten.index_add"}, indexAdd);
   table.add({"aten.index_copy"}, [](const Node &n) {
     return scatter(n.g, n.self(), n.integer("dim"), n.tensor("index"), n.tensor("source"));
   });
-  table.add({"aten.slice_scatter"}, sliceScatter);
+  table.add({"aten.scatter", "aten.scatter_reduce"},
+            [](const Node &n) { return scatterOperator(n, /*adds=*/false); });
+  table.add({"aten.scatter_add"}, [](const Node &n) { return scatterOperator(n, /*adds=*/true); });
+  table.add({"aten.masked_scatter"}, maskedScatter);
+  table.add({"aten.slice_scatter", "cadence.slice_scatter"}, sliceScatter);
   table.add({"aten.select_scatter"}, selectScatter);
-  table.add({"functional.llama.update_cache"}, updateCache);
 }
 
 } // namespace qc::aten

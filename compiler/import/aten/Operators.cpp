@@ -2,24 +2,25 @@
 
 namespace qc::aten {
 
-const OperatorTable &OperatorTable::get() {
-  static const OperatorTable table = [] {
-    OperatorTable all;
-    addElementwiseOperators(all);
-    addIndexOperators(all);
-    addMaskOperators(all);
-    addQuantizationOperators(all);
-    addTransformerOperators(all);
-    addWindowOperators(all);
-    addShapeOperators(all);
-    return all;
-  }();
+const Table &operators() {
+  static const Table table = {addQuantizationOperators, addProductOperators, addWindowOperators,
+                              addElementwiseOperators,  addMaskOperators,    addReductionOperators,
+                              addShapeOperators,        addIndexOperators,   addSequenceOperators,
+                              addCadenceOperators,      addCortexOperators,  addVulkanOperators};
   return table;
 }
 
-const Operator *OperatorTable::find(llvm::StringRef name) const {
-  auto entry = operators.find(name);
-  return entry == operators.end() ? nullptr : &entry->second;
+Found findOperator(llvm::StringRef name) {
+  const Table &table = operators();
+  // Cadence has an alias of some operators for each type, as in `_asym8sxsym8s_asym8s`.
+  if (name.starts_with("cadence.")) {
+    name = name.split("_asym").first;
+    name.consume_back("_dilated");
+    name.consume_back("_depthwise");
+  }
+  bool isInPlace = !table.find(name) && name.consume_back("_"),
+       copies = !table.find(name) && name.consume_back("_copy");
+  return {table.find(name), name, isInPlace, copies};
 }
 
 } // namespace qc::aten

@@ -62,9 +62,9 @@ void checkSignature(func::FuncOp model) {
 
 } // namespace
 
-OwnedModule importMlir(MLIRContext &context, StringRef contents) {
+OwnedModule importMlir(MLIRContext &context, const Source &source) {
   Diagnostics diagnostics(&context);
-  OwnedModule module = parseSourceString<ModuleOp>(withoutByteOrderMark(contents), &context);
+  OwnedModule module = parseSourceString<ModuleOp>(withoutByteOrderMark(source.contents), &context);
   if (!module)
     throw Error(diagnostics.withLocations());
   func::FuncOp function = graph::modelFunction(*module);
@@ -80,6 +80,10 @@ OwnedModule importMlir(MLIRContext &context, StringRef contents) {
     if (!isa<graph::GraphDialect>(op.getDialect()))
       fail("{}: {} is not an op of the graph dialect", graph::nodeName(&op),
            op.getName().getStringRef());
+    // A routine trusts its importer for the shapes of its operands.
+    if (isa<graph::CallOp>(op) && !graph::isUsersCall(&op))
+      fail("{}: a routine cannot be called from text; give the model's own file",
+           graph::nodeName(&op));
     checkTensors(op.getResults());
   }
   return module;

@@ -1,5 +1,6 @@
 #include "compiler/import/pt2/Archive.h"
 
+#include "compiler/import/GraphBuilder.h"
 #include "compiler/import/pt2/Pickle.h"
 #include "support/Error.h"
 #include "support/Text.h"
@@ -85,6 +86,21 @@ DType parseDType(const Json &code) {
   return known.at(number);
 }
 
+Json parseJson(llvm::StringRef text) {
+  // Copying and comparing recurse.
+  constexpr int deepest = 20 * maxNesting;
+  int depth = 0;
+  bool isInString = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    isInString ^= text[i] == '"';
+    i += isInString && text[i] == '\\';
+    if (!isInString && (depth += (text[i] == '{' || text[i] == '[') -
+                                 (text[i] == '}' || text[i] == ']')) > deepest)
+      fail("the graph's JSON is nested more than {} deep", deepest);
+  }
+  return Json::parse(text);
+}
+
 bool isBool(const Json &code) { return code == 12; }
 
 Archive::Archive(const Path &path) : zip(path), root(findRoot(zip)) {
@@ -93,12 +109,12 @@ Archive::Archive(const Path &path) : zip(path), root(findRoot(zip)) {
          "later");
   if (zip.contains(root + "byteorder") && zip.read(root + "byteorder") != "little")
     fail("this .pt2 was written on a big-endian machine");
-  model = Json::parse(zip.read(root + "models/model.json"));
+  model = parseJson(zip.read(root + "models/model.json"));
   if (int major = model.at("schema_version").at("major").get<int>(); major != 8)
     fail("this .pt2 has schema version {}, and qcompile reads version 8", major);
   for (const char *kind : {"weights", "constants"}) {
     std::string folder = fmt::format("{}data/{}/", root, kind);
-    Json config = Json::parse(zip.read(fmt::format("{}model_{}_config.json", folder, kind)));
+    Json config = parseJson(zip.read(fmt::format("{}model_{}_config.json", folder, kind)));
     for (auto &entry : config.at("config").items()) {
       entry.value()["path_name"] = folder + entry.value().at("path_name").get<std::string>();
       payloads[entry.key()] = std::move(entry.value());

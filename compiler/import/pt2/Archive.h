@@ -9,6 +9,8 @@ namespace qc::pt2 {
 
 using Json = nlohmann::json;
 
+Json parseJson(llvm::StringRef text);
+
 /// By the codes of PyTorch's export schema. A bool is stored as uint8.
 DType parseDType(const Json &code);
 bool isBool(const Json &code);

@@ -1,10 +1,12 @@
 #include "compiler/import/pt2/Nodes.h"
 
-#include "compiler/import/Indexing.h"
+#include "compiler/import/compose/Branches.h"
+#include "compiler/import/compose/Indexing.h"
 #include "compiler/import/pt2/Schema.h"
 
 using llvm::StringRef;
 using mlir::Value;
+using namespace qc::compose;
 
 namespace qc::pt2 {
 namespace {
@@ -71,20 +73,14 @@ bool Nodes::makesCopy(const Json &node, StringRef name, const Call &call) const 
 Nodes::Call Nodes::callOf(const Json &node) const {
   StringRef target = node.at("target").get_ref<const std::string &>();
   target.consume_front("torch.ops.");
-  StringRef name = target.rsplit('.').first;
-  const aten::OperatorTable &table = aten::OperatorTable::get();
-  bool inPlace = !table.find(name) && name.consume_back("_"),
-       copies = !table.find(name) && name.consume_back("_copy");
-  Call call{target.str(),
-            table.find(name),
-            tensorNames(node.at("inputs")),
-            tensorNames(node.at("outputs")),
-            false,
-            false};
+  auto [op, name, inPlace, copies] = aten::findOperator(target.rsplit('.').first);
+  Call call{target.str(), op,   tensorNames(node.at("inputs")), tensorNames(node.at("outputs")),
+            false,        false};
   if (!call.op || call.operands.empty() || call.results.empty())
     return call;
-  call.aliases = inPlace || (call.op->isView && !copies && !makesCopy(node, name, call));
-  call.changes = inPlace && !call.op->isView;
+  bool isView = op->kind == aten::Operator::Kind::View;
+  call.aliases = inPlace || (isView && !copies && !makesCopy(node, name, call));
+  call.changes = inPlace && !isView;
   return call;
 }
 
@@ -102,11 +98,11 @@ std::set<std::string> Nodes::changedInPlace() const {
   return changed;
 }
 
-aten::Declared Nodes::declared(const std::string &name) const {
+Declared Nodes::declared(const std::string &name) const {
   const Json &meta = graph.at("tensor_values").at(name);
   Shape shape = program.symbols.shapeAt(meta.at("sizes"), program.symbols.bound());
   checkShape(shape);
-  aten::Declared tensor{parseDType(meta.at("dtype")), shape, isBool(meta.at("dtype"))};
+  Declared tensor{parseDType(meta.at("dtype")), shape, isBool(meta.at("dtype"))};
   if (const auto &range = program.symbols.range())
     for (auto [axis, extent] :
          llvm::enumerate(program.symbols.shapeAt(meta.at("sizes"), range->least)))
@@ -171,10 +167,10 @@ aten::Argument Nodes::computeInteger(const Json &node, const std::string &name) 
   if (!arithmetic.contains(target) && target != "aten.item.default" &&
       target != "aten._local_scalar_dense.default")
     fail("qcompile cannot compute {}", target.empty() ? name : target);
-  aten::Values operands;
+  Values operands;
   for (const Json &input : node.at("inputs")) {
     std::optional<aten::Argument> argument = parseArgument(input.at("arg"));
-    aten::Node holder(g, {{"x", argument.value_or(std::string())}}, {}, {}, false);
+    aten::Node holder(g, {{{"x", argument.value_or(std::string())}}});
     operands.push_back(g.reshape(holder.tensorAs("x", DType::I32), {}));
   }
   if (operands.size() != (arithmetic.contains(target) ? 2 : 1))
@@ -188,7 +184,7 @@ std::optional<aten::Argument> Nodes::parseArgument(const Json &argument) {
   if (kind == "as_tensor")
     return valueOf(nameOf(value));
   if (kind == "as_tensors" || kind == "as_optional_tensors") {
-    aten::Values list;
+    Values list;
     for (const Json &item : value)
       if (item.contains("as_none"))
         list.emplace_back();
@@ -218,6 +214,8 @@ std::optional<aten::Argument> Nodes::parseArgument(const Json &argument) {
   if (kind == "as_float") // Infinities and NaN are strings.
     return value.is_string() ? std::strtod(value.get<std::string>().c_str(), nullptr)
                              : value.get<double>();
+  if (kind == "as_floats")
+    return aten::Reals(llvm::map_range(value, [](const Json &item) { return item.get<double>(); }));
   if (kind == "as_string")
     return value.get<std::string>();
   if (kind == "as_scalar_type")
@@ -228,7 +226,7 @@ std::optional<aten::Argument> Nodes::parseArgument(const Json &argument) {
 }
 
 Value Nodes::conformed(Value value, const std::string &name, bool mayBeNarrower) {
-  aten::Declared expected = declared(name);
+  Declared expected = declared(name);
   checkDeclared(value, mayBeNarrower ? dtypeOf(value) : expected.heldType(), expected.shape);
   if (expected.type == DType::I64)
     g.exact(value);
@@ -260,10 +258,11 @@ void Nodes::readInnerTensor(const Json &inputs, const std::string &result) {
   bind(result, g.constant(program.archive.innerTensor(stored.at(outer), attribute)));
 }
 
-void Nodes::inlineGraph(const Call &call, const Json &inner) {
-  Nodes nested(program, inner);
+Values Nodes::inlineGraph(const Json &inner, llvm::ArrayRef<std::string> operands) {
+  Nesting nesting(program.depth);
+  Nodes nested(program, inner.at("arg").at("as_graph").at("graph"));
   std::set<std::string> changed = nested.changedInPlace();
-  for (auto [parameter, operand] : llvm::zip(tensorNames(inner.at("inputs")), call.operands)) {
+  for (auto [parameter, operand] : llvm::zip(tensorNames(nested.graph.at("inputs")), operands)) {
     if (changed.contains(parameter))
       fail("it changes \"{}\" in place; saving ep.run_decompositions({{}}) removes in-place "
            "operators",
@@ -271,62 +270,113 @@ void Nodes::inlineGraph(const Call &call, const Json &inner) {
     nested.bind(parameter, valueOf(operand));
   }
   nested.build();
-  for (auto [result, yielded] : llvm::zip(call.results, tensorNames(inner.at("outputs"))))
-    bind(result, nested.valueOf(yielded));
+  return llvm::map_to_vector(tensorNames(nested.graph.at("outputs")),
+                             [&](const std::string &name) { return nested.valueOf(name); });
 }
 
-/// The wrapper gives an operator a copy of the tensor that it changes, and returns that copy last.
+Values Nodes::buildConditional(const Json &inputs) {
+  aten::Node holder(g, {{{"self", parseArgument(inputs.at(0).at("arg")).value_or(std::string())}}});
+  return conditional(g, holder.self(), [&](bool isTrue) {
+    return inlineGraph(inputs.at(isTrue ? 1 : 2), tensorNames(Json::array({inputs.at(3)})));
+  });
+}
+
+aten::Call Nodes::argumentsOf(const Json &inputs, const std::string &result) {
+  aten::Call call{.result = declared(result)};
+  for (const Json &input : inputs) {
+    if (input.at("arg").contains("as_operator"))
+      continue;
+    if (std::optional<aten::Argument> argument = parseArgument(input.at("arg")))
+      call.arguments[nameOf(input)] = std::move(*argument);
+    if (input.at("arg").contains("as_tensor") &&
+        declared(nameOf(input.at("arg").at("as_tensor"))).isBool)
+      call.bools.insert(nameOf(input));
+  }
+  const Shape &shape = call.result.shape;
+  call.isChannelsLast =
+      shape.size() == 4 && shape[1] > 1 && shape[2] * shape[3] > 1 &&
+      graph.at("tensor_values").at(result).at("strides").at(1).value("as_int", 0) == 1;
+  return call;
+}
+
+/// The wrapper gives an operator copies of the tensors that it changes, and returns those last.
 void Nodes::buildFunctional(const Json &inputs, const Call &call) {
   StringRef target = inputs.at(0).at("arg").at("as_operator").get_ref<const std::string &>();
   target.consume_front("torch.ops.");
-  const aten::Operator *op =
-      aten::OperatorTable::get().find("functional." + target.rsplit('.').first.str());
-  if (!op || call.results.empty())
+  const aten::Operator *op = aten::findOperator(target.rsplit('.').first).op;
+  if (!op || op->changed.empty() || call.results.size() < op->changed.size())
     fail("qcompile does not have {}", target);
-  llvm::StringMap<aten::Argument> arguments;
-  for (const Json &input : llvm::drop_begin(inputs)) {
-    std::string name = nameOf(input);
-    if (name.starts_with('_') && name != "_all_bases" && !name.ends_with("_base_index"))
+  aten::Call inner = argumentsOf(inputs, call.results.front());
+  aten::Node wrapper(g, inner);
+  Values bases = wrapper.tensors("_all_bases");
+  Shape places;
+  for (StringRef name : op->changed) {
+    std::string prefix = "_" + name.str();
+    if (llvm::count_if(inner.arguments.keys(),
+                       [&](StringRef key) { return key.starts_with(prefix + "_"); }) != 1)
       fail("{} may change only a whole tensor, not a view", target);
-    if (std::optional<aten::Argument> argument = parseArgument(input.at("arg")))
-      arguments[name] = std::move(*argument);
+    inner.arguments[name] = bases[places.emplace_back(
+        resolveAxis(wrapper.integer(prefix + "_base_index"), std::ssize(bases)))];
   }
-  const std::string &result = call.results.back();
-  bind(result, conformed(op->build({g, std::move(arguments), {}, declared(result), false}).front(),
-                         result, false));
+  Values values = op->build({g, inner});
+  if (values.front())
+    bind(call.results.front(), conformed(values.front(), call.results.front(), false));
+  for (auto [place, value] : llvm::zip(places, llvm::drop_begin(values))) {
+    const std::string &result = call.results.at(call.results.size() - bases.size() + place);
+    bind(result, conformed(value, result, false));
+  }
+}
+
+void Nodes::callUsers(const Json &inputs, const Call &call, StringRef function) {
+  Values operands;
+  for (const Json &input : inputs)
+    if (std::optional<aten::Argument> argument = parseArgument(input.at("arg")))
+      operands.append(aten::toOperands(g, *argument));
+  auto results =
+      llvm::map_to_vector(call.results, [&](const std::string &name) { return declared(name); });
+  for (auto [name, value] :
+       llvm::zip(call.results, callUsersFunction(g, function, operands, results)))
+    bind(name, value);
 }
 
 void Nodes::buildCall(const Json &node, const Call &call) {
   const Json &inputs = node.at("inputs");
-  if (StringRef(call.target).starts_with("export.access_subclass_inner_tensor") &&
-      call.results.size() == 1)
+  StringRef target = call.target, name = target.rsplit('.').first;
+  if (target.starts_with("export.access_subclass_inner_tensor") && call.results.size() == 1)
     return readInnerTensor(inputs, call.results[0]);
-  if (call.target == "higher_order.wrap_with_set_grad_enabled")
-    return inlineGraph(call, inputs.at(1).at("arg").at("as_graph").at("graph"));
-  if (call.target == "higher_order.auto_functionalized_v2")
+  if (bool isCond = target == "higher_order.cond";
+      isCond || target == "higher_order.wrap_with_set_grad_enabled") {
+    for (auto [result, value] :
+         llvm::zip(call.results,
+                   isCond ? buildConditional(inputs) : inlineGraph(inputs.at(1), call.operands)))
+      bind(result, value);
+    return;
+  }
+  if (target == "higher_order.auto_functionalized_v2")
     return buildFunctional(inputs, call);
   if (call.results.size() == 1 && isEmpty(call.results[0]))
     return bind(call.results[0], nullptr);
+  if (program.options.operators.contains(name))
+    return callUsers(inputs, call, program.options.operators.at(name));
   if (!call.op || call.results.empty())
     throw Error(unknownOperator.str());
+  if (!call.op->changed.empty())
+    fail("it changes its operands; saving ep.run_decompositions({{}}) removes in-place operators");
 
-  llvm::StringMap<aten::Argument> arguments;
-  llvm::StringSet<> bools;
-  for (const Json &input : inputs) {
-    if (std::optional<aten::Argument> argument = parseArgument(input.at("arg")))
-      arguments[nameOf(input)] = std::move(*argument);
-    if (input.at("arg").contains("as_tensor") &&
-        declared(nameOf(input.at("arg").at("as_tensor"))).isBool)
-      bools.insert(nameOf(input));
+  aten::Call arguments = argumentsOf(inputs, call.results[0]);
+  arguments.ownsItsStorage =
+      !call.operands.empty() && tensors[call.operands[0]].storage == call.operands[0];
+  for (auto [result, value] : llvm::zip(call.results, call.op->build({g, std::move(arguments)}))) {
+    // The same parameters may be declared with fewer axes.
+    if (call.op->kind == aten::Operator::Kind::Chooser)
+      value = g.reshape(value, declared(result).shape);
+    define(call, result,
+           conformed(g.folded(value), result, call.op->kind != aten::Operator::Kind::Plain));
   }
-  bool owns = !call.operands.empty() && tensors[call.operands[0]].storage == call.operands[0];
-  aten::Values values =
-      call.op->build({g, std::move(arguments), std::move(bools), declared(call.results[0]), owns});
-  for (auto [result, value] : llvm::zip(call.results, values))
-    define(call, result, conformed(value, result, call.op->choosesParameters || call.op->isView));
 }
 
 void Nodes::build() {
+  checkNodeCount(graph.at("nodes").size());
   for (const Json &node : graph.at("nodes")) {
     Call call = callOf(node);
     if (isAssertion(node, call.target))
@@ -354,7 +404,7 @@ void Nodes::build() {
         integers[integer] = error.what();
       for (const std::string &result : call.results)
         bind(result, g.placeholder([&] {
-          aten::Declared expected = declared(result);
+          Declared expected = declared(result);
           return std::pair(expected.heldType(), expected.shape);
         }));
     }

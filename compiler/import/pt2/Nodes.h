@@ -13,7 +13,9 @@ struct Program {
   const Archive &archive;
   const Symbols &symbols;
   GraphBuilder &g;
+  const ImportOptions &options;
   Refusals refusals = {};
+  int depth = 0;
 };
 
 /// Builds the nodes of one graph, and knows what each of its names stands for.
@@ -29,7 +31,7 @@ public:
   void build();
 
   /// At the size's bound.
-  aten::Declared declared(const std::string &name) const;
+  Declared declared(const std::string &name) const;
   mlir::Value valueOf(const std::string &name);
   /// The graph's inputs that some node changes in place, whole or through a view.
   std::set<std::string> changedInPlace() const;
@@ -53,7 +55,11 @@ private:
   mlir::Value conformed(mlir::Value value, const std::string &name, bool mayBeNarrower);
   void define(const Call &call, const std::string &name, mlir::Value value);
   void readInnerTensor(const Json &inputs, const std::string &result);
-  void inlineGraph(const Call &call, const Json &inner);
+  /// `operands` names what the inner graph takes.
+  Values inlineGraph(const Json &inner, llvm::ArrayRef<std::string> operands);
+  Values buildConditional(const Json &inputs);
+  aten::Call argumentsOf(const Json &inputs, const std::string &result);
+  void callUsers(const Json &inputs, const Call &call, llvm::StringRef function);
   void buildFunctional(const Json &inputs, const Call &call);
   void buildCall(const Json &node, const Call &call);
 

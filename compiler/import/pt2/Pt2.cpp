@@ -1,22 +1,22 @@
 // A .pt2's signature: its inputs, weights, state and outputs.
 
-#include "compiler/import/Indexing.h"
+#include "compiler/import/compose/Indexing.h"
 #include "compiler/import/pt2/Nodes.h"
 #include "compiler/import/pt2/Schema.h"
 #include "support/Text.h"
 
 using mlir::Value;
+using namespace qc::compose;
 
 namespace qc::pt2 {
 namespace {
 
 /// The keys, if the model returns a dictionary of tensors. They are JSON within JSON within JSON.
 std::vector<std::string> outputKeys(const Json &module) {
-  Json spec =
-      Json::parse(module.value("/module_call_graph/0/signature/out_spec"_json_pointer, "[]"));
+  Json spec = parseJson(module.value("/module_call_graph/0/signature/out_spec"_json_pointer, "[]"));
   if (spec.size() < 2 || spec.at(1).at("type") != "builtins.dict")
     return {};
-  Json keys = Json::parse(spec.at(1).at("context").get<std::string>());
+  Json keys = parseJson(spec.at(1).at("context").get<std::string>());
   return llvm::all_of(keys, [](const Json &key) { return key.is_string(); })
              ? keys.get<std::vector<std::string>>()
              : std::vector<std::string>();
@@ -24,10 +24,10 @@ std::vector<std::string> outputKeys(const Json &module) {
 
 class Importer {
 public:
-  Importer(mlir::MLIRContext &context, const Path &path, llvm::ArrayRef<ShapeRequest> shapes)
-      : archive(path), module(archive.program().at("graph_module")),
-        symbols(archive.program(), userInputs(), shapes), g(context), program{archive, symbols, g},
-        nodes(program, module.at("graph")) {}
+  Importer(mlir::MLIRContext &context, const Source &source)
+      : archive(source.path), module(archive.program().at("graph_module")),
+        symbols(archive.program(), userInputs(), source.options.shapes), g(context),
+        program{archive, symbols, g, source.options}, nodes(program, module.at("graph")) {}
 
   OwnedModule import() {
     if (symbols.range())
@@ -36,12 +36,10 @@ public:
       withContext("input \"" + name + "\"", [&] { addInput(name, sizes); });
     addStored();
     nodes.build();
-    program.refusals.throwIfAny("replace these in the module, or export the parts before and after "
-                                "them as separate models; "
-                                "docs/operators.md lists what is supported");
+    program.refusals.throwIfAny();
     addOutputs();
-    for (const std::string &name : stateResults)
-      g.keepState(withContext("state", [&] { return nodes.valueOf(name); }));
+    for (auto [state, name] : llvm::zip_equal(g.states(), stateResults))
+      state.second = withContext("state", [&] { return nodes.valueOf(name); });
     return g.finish();
   }
 
@@ -60,15 +58,12 @@ private:
   }
 
   void addInput(const std::string &name, const Json &sizes) {
-    aten::Declared declared = nodes.declared(name);
+    Declared declared = nodes.declared(name);
     Port port{name, declared.type, declared.shape, std::nullopt};
     if (symbols.range())
       port.sizedAxis = findSizedAxis(*symbols.range(),
                                      [&](int64_t size) { return symbols.shapeAt(sizes, size); });
-    Value input = g.addInput(port);
-    nodes.bind(name, declared.isBool               ? g.isNotZero(input)
-                     : declared.type == DType::I64 ? narrowed(g, input)
-                                                   : input);
+    nodes.bind(name, qc::addInput(g, port, declared.isBool));
   }
 
   /// A buffer is state if the signature gives it a new value, or a node changes it in place.
@@ -94,13 +89,12 @@ private:
   }
 
   void addState(const std::string &name, const std::string &inArchive) {
-    aten::Declared declared = nodes.declared(name);
+    Declared declared = nodes.declared(name);
     Tensor initial = archive.tensor(inArchive);
     if (std::string other = archive.overlapping(inArchive); !other.empty())
       fail("it shares its memory with \"{}\"; clone one of them before exporting",
            toPrintable(other));
-    Value state = g.addState(inArchive, declared.isBool ? initial.converted(DType::F32) : initial);
-    nodes.bind(name, declared.type == DType::I64 ? narrowed(g, state) : state);
+    nodes.bind(name, qc::addState(g, inArchive, initial, declared.isBool));
   }
 
   void addOutputs() {
@@ -116,18 +110,8 @@ private:
       names.push_back(nameOf(output.at("arg").at("as_tensor")));
     }
     for (auto [name, label] : llvm::zip(names, keys.size() == names.size() ? keys : names))
-      withContext("output \"" + name + "\"", [&] { addOutput(name, label); });
-  }
-
-  void addOutput(const std::string &name, const std::string &label) {
-    Value value = nodes.valueOf(name);
-    aten::Declared declared = nodes.declared(name);
-    if (declared.isBool)
-      value = g.rounded(value, DType::U8, 0, 1);
-    else if (declared.type == DType::I64)
-      value = g.create<graph::ExtendOp>(DType::I64, shapeOf(value), g.toWords(value));
-    checkDeclared(value, declared.type, declared.shape);
-    g.addOutput(value, label, std::nullopt);
+      withContext("output \"" + name + "\"",
+                  [&] { addOutput(g, nodes.valueOf(name), label, nodes.declared(name)); });
   }
 
   Archive archive;
@@ -143,10 +127,9 @@ private:
 } // namespace
 } // namespace qc::pt2
 
-qc::OwnedModule qc::importPt2(mlir::MLIRContext &context, const Path &path,
-                              llvm::ArrayRef<ShapeRequest> shapes) {
+qc::OwnedModule qc::importPt2(mlir::MLIRContext &context, const Source &source) {
   try {
-    return pt2::Importer(context, path, shapes).import();
+    return pt2::Importer(context, source).import();
   } catch (const pt2::Json::exception &error) {
     fail("the graph's JSON is damaged: {}", llvm::StringRef(error.what()).split("] ").second);
   }

@@ -1,6 +1,10 @@
-// Contractions, pools and reductions.
+// Pools and resizing.
 
-#include "compiler/import/tflite/FixedPoint.h"
+#include "compiler/import/compose/Layout.h"
+#include "compiler/import/compose/Math.h"
+#include "compiler/import/compose/Pooling.h"
+#include "compiler/import/compose/Products.h"
+#include "compiler/import/tflite/Operators.h"
 
 using mlir::Value;
 using namespace qc::graph;
@@ -8,152 +12,170 @@ using namespace qc::graph;
 namespace qc::tflite {
 namespace {
 
-Value image(const Node &n, size_t i) {
-  Value value = n.value(i);
-  if (rankOf(value) != 4)
-    fail("\"{}\" is {}, and needs 4 axes", n.input(i).name(), describe(value));
-  return value;
-}
-
-template <typename Options>
-Sliding slidingOf(Value x, llvm::ArrayRef<int64_t> sizes, const Options &options, Shape dilations) {
-  Sliding sliding{{options.stride_h(), options.stride_w()}, std::move(dilations), {}};
-  for (auto [i, size] : llvm::enumerate(sizes)) {
-    WindowAxis axis{shapeOf(x)[1 + i], size, std::max<int64_t>(sliding.strides[i], 1),
-                    sliding.dilations[i]};
-    int64_t total =
-        options.padding() == Padding::SAME
-            ? std::max<int64_t>(
-                  axis.reach(llvm::divideCeilSigned(axis.input, axis.stride)) - axis.input, 0)
-            : 0;
-    sliding.padding.append({total / 2, total - total / 2});
-  }
-  return sliding;
-}
-
-/// The multipliers from sums to output codes, for weights whose filters lie along `filterAxis`.
-Tensor outputFactors(const Node &n, Value sums, int64_t filterAxis, bool floatProduct) {
-  Operand weights = n.input(1);
-  std::vector<float> scales = weights.scales();
-  int64_t filters = shapeOf(sums).back(), count = std::ssize(scales);
-  if (count != 1 && (count != filters || weights.channelAxis() != filterAxis))
-    fail("\"{}\" has {} scales, and needs 1, or {} along axis {}", weights.name(), count, filters,
-         filterAxis);
-  if (llvm::any_of(weights.zeroPoints(), [](int64_t zeroPoint) { return zeroPoint != 0; }))
-    fail("\"{}\" has a zero point, and int8 weights must be symmetric", weights.name());
-  float input = n.input().scale(), output = n.output().scale();
-  return alongLastAxis(Tensor::generate(DType::F64, {count},
-                                        [&](int64_t i) {
-                                          return (floatProduct && count == 1
-                                                      ? input * scales[i]
-                                                      : static_cast<double>(input) * scales[i]) /
-                                                 output;
-                                        }),
-                       rankOf(sums));
-}
-
-Value contract(const Node &n, Value x, Value weights, const Sliding &sliding, int64_t filterAxis,
-               Activation activation) {
-  bool int8 = n.isInt8(2);
-  int64_t groups = std::max<int64_t>(shapeOf(x).back() / shapeOf(weights).back(), 1);
-  Value sums = n.g.conv(x, weights, sliding, groups, int8 ? n.input().zeroPoint() : 0);
-  if (n.has(2))
-    sums = n.g.add(sums, n.g.reshape(n.value(2), shapeOf(sums).back()));
-  if (!int8)
-    return activate(n, sums, activation);
-  return rescaleToOutput(
-      n, sums, {outputFactors(n, sums, filterAxis, /*floatProduct=*/sliding.strides.empty())},
-      activation);
-}
-
-template <typename Options>
-auto conv(int64_t filterAxis) {
-  return [=](const Node &n) {
-    const auto &options = n.options<Options>();
-    Value x = image(n, 0), weights = image(n, 1);
-    if (filterAxis != 0)
-      weights = n.g.transpose(weights, {3, 1, 2, 0});
-    Sliding sliding = slidingOf(x, shapeOf(weights).slice(1, 2), options,
-                                {options.dilation_h(), options.dilation_w()});
-    return contract(n, x, weights, sliding, filterAxis, options.activation());
-  };
-}
-
-Value fullyConnected(const Node &n) {
-  Value x = n.value(), weights = n.value(1);
-  if (rankOf(weights) != 2 ||
-      (n.hasOptions() && n.options<FullyConnectedOptions>().weights_format() != 0))
-    fail("its weights must be a plain matrix");
-  int64_t depth = shapeOf(weights).back();
-  x = n.g.reshape(x, {llvm::divideCeilSigned(sizeOf(x), depth), depth});
-  return n.g.reshape(contract(n, x, weights, {}, 0, n.activation<FullyConnectedOptions>()),
-                     n.output().shape());
-}
-
-auto pool(Reduction kind) {
+auto pool(Value (*build)(const Node &, const Pooling &)) {
   return [=](const Node &n) {
     const auto &options = n.options<PoolOptions>();
-    bool int8 = n.isInt8();
-    Value x = image(n, 0);
-    Shape sizes = {options.height(), options.width()};
-    Value pooled = n.g.pool(kind, x, sizes, slidingOf(x, sizes, options, {1, 1}));
-    if (kind == Reduction::Max)
-      return activate(n, pooled, options.activation());
-    Tensor counts = pooled.getDefiningOp<PoolOp>().getWindow().tapCounts();
-    if (!int8)
-      return activate(n, n.g.div(pooled, n.g.constant(counts.converted(DType::F32))),
-                      options.activation());
-    // TFLite divides the sum of codes, with ties away from zero. With two bits of headroom the
-    // first rounding of a rescale errs by less than a quotient's distance from a tie, so it is
-    // exact.
-    if (!counts.all([](double count) { return count <= 1 << 19; }))
-      fail("it averages more than {} values", 1 << 19);
-    Tensor factors = counts.mapped(DType::F64, [](double count) { return 1 / (4 * count); });
-    return rescaleToOutput(n, pooled, {factors, 0, 2}, options.activation(),
-                           /*addZeroPoint=*/false);
+    Pooling pooling{{options.height(), options.width()},
+                    {{options.stride_h(), options.stride_w()}, {1, 1}, Shape(4, 0)}};
+    if (options.padding() == Padding::SAME)
+      pooling.sliding.padding = samePadding(n.value(), pooling.sizes, pooling.sliding);
+    return n.activate(build(n, pooling), options.activation());
   };
 }
 
-Value mean(const Node &n) {
-  bool int8 = n.isInt8();
-  Value sums = n.g.reduce(Reduction::Sum, n.value(), n.integers(1, "axes"));
-  int64_t terms = sizeOf(n.value()) / sizeOf(sums);
-  if (!int8)
-    return n.g.reshape(n.g.div(sums, n.g.real(static_cast<double>(terms))), n.output().shape());
-  // The division goes into the multiplier, truncating. A rescale's own multipliers are normalised,
-  // and this one need not be.
-  Multiplier ratio(static_cast<double>(n.input().scale()) / n.output().scale());
-  int bits = std::min(static_cast<int>(llvm::Log2_64(terms)), 31 + ratio.shift);
-  int64_t value = (int64_t{ratio.value} << bits) / terms;
-  Value multiplier = n.g.constant(Tensor::scalar(DType::I32, static_cast<double>(value)));
-  Value shift = n.g.constant(Tensor::scalar(DType::I32, ratio.shift - bits));
-  Value codes = n.g.create<RescaleOp>(DType::I8, shapeOf(sums), sums, multiplier, shift,
-                                      n.input().zeroPoint() * terms,
-                                      /*headroom=*/0, n.output().zeroPoint(), INT8_MIN, INT8_MAX);
-  return n.g.reshape(codes, n.output().shape());
+Value average(const Node &n, const Pooling &pooling) {
+  if (n.input().isFloat())
+    return pooling.average(n.g, n.value(), /*countsPadding=*/false);
+  return averageOfCodes(n.g, pooling.reduce(n.g, Reduction::Sum, n.value()),
+                        n.codes(n.options<PoolOptions>().activation()));
 }
 
-Value softmax(const Node &n) {
-  float beta = n.options<SoftmaxOptions>().beta();
+/// One axis of a resize.
+struct Stretch {
+  Stretch(const Node &n, int64_t axis, bool alignsCorners, bool hasHalfPixels)
+      : axis(axis), alignsCorners(alignsCorners), hasHalfPixels(hasHalfPixels) {
+    Shape sizes = n.integers(1, "size");
+    checkShape(sizes);
+    if (sizes.size() != 2 || rankOf(n.value()) != 4)
+      fail("it needs an image and two sizes");
+    count = sizes[axis - 1];
+    from = extentOf(n.value(), axis) - (alignsCorners && count > 1);
+    to = count - (alignsCorners && count > 1);
+  }
+
+  float step() const { return static_cast<float>(from) / static_cast<float>(to); }
+
+  int64_t axis;
+  bool alignsCorners;
+  bool hasHalfPixels;
+  int64_t count;
+  int64_t from;
+  int64_t to;
+};
+
+Value resizeNearest(const Node &n) {
   Value x = n.value();
-  if (!n.isInt8())
-    return n.g.softmax(beta == 1 ? x : n.g.mul(x, n.g.real(beta)), -1, /*log=*/false);
-  if (n.output().zeroPoint() != INT8_MIN || std::abs(n.output().scale() * 256 - 1) > 1e-3)
-    fail("its output needs scale 1/256 and zero point -128");
-  return n.g.create<FixedSoftmaxOp>(DType::I8, shapeOf(x), x,
-                                    softmaxExponentials(beta, n.input().scale()));
+  for (int64_t axis : {2, 1}) {
+    Stretch along(n, axis, n.option(&NearestOptions::aligns_corners),
+                  n.option(&NearestOptions::has_half_pixels));
+    x = resample(n.g, x, axis, along.count, Interpolation::Nearest, [&](int64_t i) {
+      float source = (static_cast<float>(i) + (along.hasHalfPixels ? 0.5F : 0)) * along.step();
+      return along.alignsCorners ? std::round(source) : std::floor(source);
+    });
+  }
+  return x;
+}
+
+/// Positions have 10 fraction bits, and nothing is rounded until both axes are done.
+Expr stretchCodes(Expr x, const Stretch &along) {
+  GraphBuilder &g = x.graph();
+  int64_t step = (1024 * along.from + along.to / 2) / along.to, last = extentOf(x, along.axis) - 1;
+  auto source = [&](int64_t i) { return i * step + (along.hasHalfPixels ? step / 2 - 512 : 0); };
+  auto below = [&](int64_t i) { return std::clamp<int64_t>(source(i) / 1024, 0, last); };
+  Expr lower(g, take(g, x, along.axis, along.count, below)),
+      upper(g, take(g, x, along.axis, along.count, [&](int64_t i) {
+              return std::clamp<int64_t>((source(i) + 1023) / 1024, 0, last);
+            }));
+  Value shares = g.constant(Tensor::generate(DType::I32, {along.count}, [&](int64_t i) {
+    return static_cast<double>(std::clamp<int64_t>(source(i) - 1024 * below(i), 0, 1024));
+  }));
+  return lower * 1024 + (upper - lower) * x.with(alongAxis(g, shares, lower, along.axis));
+}
+
+Value resizeBilinear(const Node &n) {
+  bool isFixed = n.input().type() == DType::I8;
+  Expr x(n.g, isFixed || n.input().isFloat() ? n.value() : n.g.toFloat(n.value()));
+  for (int64_t axis : {2, 1}) {
+    Stretch along(n, axis, n.option(&BilinearOptions::aligns_corners),
+                  n.option(&BilinearOptions::has_half_pixels));
+    float half = along.hasHalfPixels ? 0.5F : 0;
+    x = isFixed ? stretchCodes(x, along)
+                : x.with(resample(n.g, x, axis, along.count, Interpolation::Linear, [&](int64_t i) {
+                    return (static_cast<float>(i) + half) * along.step() - half;
+                  }));
+  }
+  if (isFixed)
+    return saturate((x + (x < 0).choose((1 << 19) - 1, x.like(1 << 19))) >> 20, DType::I8);
+  Codes codes = Codes::allOf(n.input().isFloat() ? DType::I8 : n.input().type());
+  return n.input().isFloat() ? Value(x)
+                             : n.g.quantize(x, codes.type, factor(1), noZeroPoint(), Rounding::Away,
+                                            codes.min, codes.max);
+}
+
+/// The spatial axes that a block shape covers, and the padding or the crops for all axes.
+struct Blocking {
+  explicit Blocking(const Node &n)
+      : blocks(n.integers(1, "block shape")), amounts(n.integers(2, "amounts")) {
+    checkShape(blocks);
+    if (std::ssize(blocks) + 2 != rankOf(n.value()) || amounts.size() != 2 * blocks.size())
+      fail("its blocks do not suit {}", describe(n.value()));
+    amounts.insert(amounts.begin(), 2, 0);
+    amounts.append(2, 0);
+  }
+
+  Shape blocks;
+  Shape amounts;
+};
+
+Value spaceToBatch(const Node &n) {
+  auto [blocks, amounts] = Blocking(n);
+  Value x = pad(n.g, n.value(), amounts, Border::Constant,
+                n.input().isQuantized() ? n.output().zeroPoint() : 0);
+  Shape parts = {extentOf(x, 0)}, whole = {extentOf(x, 0) * elementCount(blocks)}, inner,
+        outer = {0};
+  for (int64_t block : blocks) {
+    whole.push_back(extentOf(x, std::ssize(whole)) / block);
+    outer.push_back(std::ssize(parts));
+    inner.push_back(std::ssize(parts) + 1);
+    parts.append({whole.back(), block});
+  }
+  outer.push_back(std::ssize(parts));
+  parts.push_back(whole.emplace_back(extentOf(x, -1)));
+  inner.append(outer);
+  return n.g.reshape(n.g.transpose(n.g.reshape(x, parts), inner), whole);
+}
+
+Value batchToSpace(const Node &n) {
+  auto [blocks, crops] = Blocking(n);
+  Value x = n.value();
+  int64_t axes = std::ssize(blocks);
+  Shape parts = blocks, whole = {extentOf(x, 0) / elementCount(blocks)}, order = {axes};
+  parts.push_back(whole[0]);
+  llvm::append_range(parts, shapeOf(x).drop_front());
+  for (int64_t i = 0; i < axes; ++i) {
+    whole.push_back(extentOf(x, 1 + i) * blocks[i]);
+    order.append({axes + 1 + i, i});
+  }
+  whole.push_back(extentOf(x, -1));
+  order.push_back(2 * axes + 1);
+  x = n.g.reshape(n.g.transpose(n.g.reshape(x, parts), order), whole);
+  return pad(n.g, x, llvm::map_to_vector(crops, std::negate<>()), Border::Constant);
 }
 
 } // namespace
 
-void addWindowOperators(OperatorTable &table) {
-  table.add({Builtin::CONV_2D}, conv<ConvOptions>(0));
-  table.add({Builtin::DEPTHWISE_CONV_2D}, conv<DepthwiseOptions>(3));
-  table.add({Builtin::FULLY_CONNECTED}, fullyConnected);
-  table.add({Builtin::MAX_POOL_2D}, pool(Reduction::Max));
-  table.add({Builtin::AVERAGE_POOL_2D}, pool(Reduction::Sum));
-  table.add({Builtin::MEAN}, mean);
-  table.add({Builtin::SOFTMAX}, softmax);
+void addWindowOperators(Table &table) {
+  table.family = Family::Windows;
+  table.add({"MAX_POOL_2D"}, pool([](const Node &n, const Pooling &pooling) {
+              return pooling.reduce(n.g, Reduction::Max, n.value());
+            }));
+  table.add({"AVERAGE_POOL_2D"}, pool(average));
+  table.add({"L2_POOL_2D"}, pool([](const Node &n, const Pooling &pooling) {
+              return n.fromReal(
+                  sqrt({n.g, pooling.average(n.g, square(n.real()), /*countsPadding=*/false)}));
+            }));
+  table.add({"RESIZE_NEAREST_NEIGHBOR"}, resizeNearest);
+  table.add({"RESIZE_BILINEAR"}, resizeBilinear);
+  table.add({"SPACE_TO_BATCH_ND"}, spaceToBatch);
+  table.add({"BATCH_TO_SPACE_ND"}, batchToSpace);
+  table.add({"SPACE_TO_DEPTH"}, [](const Node &n) {
+    return spaceToDepth(n.g, n.value(), n.option(&SpaceToDepthOptions::block),
+                        /*isInnermost=*/false);
+  });
+  table.add({"DEPTH_TO_SPACE"}, [](const Node &n) {
+    return depthToSpace(n.g, n.value(), n.option(&DepthToSpaceOptions::block),
+                        /*isInnermost=*/false);
+  });
 }
 
 } // namespace qc::tflite

@@ -1,0 +1,211 @@
+#include "compiler/import/compose/Activations.h"
+
+#include "compiler/import/compose/Indexing.h"
+#include "compiler/import/compose/Reductions.h"
+#include "compiler/import/tflite/Functions.h"
+#include "compiler/import/tflite/Operators.h"
+
+using mlir::Value;
+using namespace qc::graph;
+
+namespace qc::tflite {
+namespace {
+
+bool isOf(const Node &n, DType type) {
+  return n.input().isQuantized() && n.input().type() == type && n.output().type() == type;
+}
+
+auto rescalingClamp(Activation activation) {
+  return [=](const Node &n) {
+    if (!n.input().isQuantized())
+      return n.activate(n.value(), activation);
+    return n.rescaled(n.value(),
+                      {factor(n.input().scale() / n.output().scale()), n.input().zeroPoint()},
+                      activation);
+  };
+}
+
+/// TFLite Micro clamps the input's codes, whatever scale the output claims.
+Value relu6(const Node &n) {
+  if (!isOf(n, DType::I8) && !isOf(n, DType::I16))
+    return rescalingClamp(Activation::RELU6)(n);
+  double zero = n.input().zeroPoint();
+  return n.g.clamp(n.value(), zero, zero + std::round(6 / n.input().scale()));
+}
+
+/// `function` takes an input code less its zero point, and gives an output code.
+Value tabulate(const Node &n, llvm::function_ref<int32_t(int32_t)> function) {
+  int32_t zeroPoint = n.input().zeroPoint();
+  return n.g.lookup(n.value(), n.output().type(),
+                    [&](int32_t code) { return function(code - zeroPoint); });
+}
+
+/// For `logistic16`. A scale that is a power of two, up to `largestExact`, needs no rounding.
+Expr inThirds(const Node &n, float largestExact) {
+  double multiplier = n.input().scale() * 4096.0 * 3;
+  double exponent = std::log2(n.input().scale());
+  if (double whole = std::round(exponent);
+      std::abs(exponent - whole) < 1e-3 && whole >= -12 && std::exp2(whole) <= largestExact)
+    return n.centred() * (3 * std::exp2(whole + 12));
+  int shift = 0;
+  for (; multiplier <= INT16_MAX / 2.0 && shift <= 30; ++shift)
+    multiplier *= 2;
+  return (n.centred() * std::trunc(multiplier) + std::floor(std::exp2(shift - 1))) >> shift;
+}
+
+Value logisticOperator(const Node &n) {
+  if (isOf(n, DType::I16))
+    return saturate(logistic16(inThirds(n, 0x1p-12F)), DType::I16);
+  if (!isOf(n, DType::I8))
+    return n.fromReal(sigmoid(n.real()));
+  return tabulate(n, [&](int32_t x) { return logistic(x, n.input().scale()); });
+}
+
+Value tanhOperator(const Node &n) {
+  if (isOf(n, DType::I16))
+    return saturate(hyperbolicTangent16(inThirds(n, 0x1p-11F)), DType::I16);
+  if (!isOf(n, DType::I8))
+    return n.fromReal(tanh(n.real()));
+  return tabulate(n, [&](int32_t x) { return hyperbolicTangent(x, n.input().scale()); });
+}
+
+Value hardSwishOperator(const Node &n) {
+  if (!isOf(n, DType::I8) && !isOf(n, DType::U8))
+    return n.fromReal(compose::hardSwish(n.real()));
+  return tabulate(n, [&](int32_t x) {
+    return hardSwish(x, n.input().scale(), n.output().scale()) + n.output().zeroPoint();
+  });
+}
+
+Value leakyReluOperator(const Node &n) {
+  float alpha = n.option(&LeakyReluOptions::alpha);
+  if (!n.input().isQuantized())
+    return leakyRelu(n.real(), {n.g, n.g.real(alpha)});
+  float from = n.input().scale(), to = n.output().scale();
+  if (!isByte(n.value())) {
+    Expr x = n.centred(), above(n.g, n.rescaled(x, {factor(from / to)}));
+    return saturate(
+        (x < 0).choose(
+            x.with(n.rescaled(alpha < 0 ? -x : x, {factor(std::abs(from * alpha / to))})), above),
+        n.output().type());
+  }
+  Multiplier positive(from / to), negative(std::abs(from * alpha / to));
+  return tabulate(n, [&](int32_t x) {
+    int32_t scaled = std::clamp((x >= 0 ? positive : negative).apply(x), -256, 256);
+    return n.output().zeroPoint() + (x < 0 && alpha < 0 ? -scaled : scaled);
+  });
+}
+
+Value parametricRelu(const Node &n) {
+  if (!n.input().isQuantized())
+    return leakyRelu(n.real(), n.real(1));
+  double from = n.input().scale(), to = n.output().scale();
+  Expr x = n.centred(), above(n.g, rescale(n.g, x, {factor(from / to)})),
+       below(n.g, rescale(n.g, x * n.centred(1), {factor(from * n.input(1).scale() / to)}));
+  return saturate((x < 0).choose(below, above).clamped(-0x1p30, 0x1p30) + n.output().zeroPoint(),
+                  n.output().type());
+}
+
+Expr belowRowMaximum(const Node &n) {
+  Expr greatest(n.g, n.g.reduce(Reduction::Max, n.value(), -1));
+  return greatest - Expr(n.g, n.value());
+}
+
+Expr lookUp(Expr index, llvm::ArrayRef<int32_t> table) {
+  Tensor entries =
+      Tensor::generate(DType::I32, {std::ssize(table)}, [&](int64_t i) { return table[i]; });
+  return index.with(gather(index.graph(), index.with(entries), 0, Value(index)));
+}
+
+/// In Q12.19, from exponentials in Q0.31.
+Expr sumOfExponentials(Expr exponentials) {
+  constexpr int64_t longest = 4095;
+  if (shapeOf(exponentials).back() > longest)
+    fail("a row may have at most {} values", longest);
+  return exponentials.with(
+      exponentials.graph().reduce(Reduction::Sum, ((exponentials >> 11) + 1) >> 1, -1));
+}
+
+Value softmax16(const Node &n, double beta) {
+  constexpr float codes = UINT16_MAX;
+  Expr distance(
+      n.g, rescale(n.g, -belowRowMaximum(n), {factor(n.input().scale() * beta / (10.0 / codes))}));
+  Expr exponentials =
+      interpolated16((distance.clamped(-0x1p20, 0) + INT16_MAX).clamped(INT16_MIN, INT16_MAX),
+                     {10 / codes, INT16_MAX}, {2 / codes, 0}, [](float x) { return std::exp(x); });
+  Expr total = sum(exponentials.clamped(0, INT16_MAX), -1), shift = total.like(30);
+  for (int bits = 16; bits > 0; bits /= 2) {
+    Test hasRoom = total < std::exp2(31 - bits);
+    shift = hasRoom.choose(shift - bits, shift);
+    total = hasRoom.choose(total * std::exp2(bits), total);
+  }
+  Expr inverse =
+      interpolated16(((((total >> 13) + 1) >> 1) - 3 * 0x1p15).clamped(INT16_MIN, INT16_MAX),
+                     {1 / codes, INT16_MIN}, {2 / codes, 0}, [](float x) { return 1 / (1 + x); });
+  return saturate(
+      ((((exponentials * inverse) >> (shift - 1).clamped(0, 31)) + 1) >> 1).clamped(0, INT16_MAX),
+      DType::I16);
+}
+
+Value softmax(const Node &n) {
+  float beta = n.options<SoftmaxOptions>().beta();
+  Value x = n.value();
+  if (!n.input().isQuantized())
+    return n.g.softmax(n.real() * beta, -1, /*log=*/false);
+  if (isOf(n, DType::I16))
+    return softmax16(n, beta);
+  const DTypeFacts &type = facts(n.output().type());
+  double steps = type.highest - type.lowest + 1;
+  if (type.bytes > 2 || n.output().zeroPoint() != type.lowest ||
+      std::abs(n.output().scale() * steps - 1) > 1e-3)
+    fail("its output needs scale 1/{} and zero point {}", steps, type.lowest);
+  std::vector<int32_t> table = softmaxExponentials(static_cast<double>(beta) * n.input().scale());
+  if (type.bytes == 1)
+    return n.g.create<FixedSoftmaxOp>(type.type, shapeOf(x), x, table);
+  Expr exponentials = lookUp(belowRowMaximum(n), table);
+  Value shares =
+      n.g.call("fixed_point.h", "qc_shares", {exponentials, sumOfExponentials(exponentials)},
+               DType::I32, Shape(shapeOf(x)))[0];
+  return saturate(Expr(n.g, shares) + INT16_MIN, type.type);
+}
+
+/// Logarithms are in Q5.26. What lies too far below its row's maximum gives the lowest code.
+Value logSoftmax(const Node &n) {
+  if (!isOf(n, DType::I8))
+    return n.fromReal(n.g.softmax(n.real(), -1, /*log=*/true));
+  std::vector<int32_t> logarithms(256);
+  for (int32_t distance = 0; distance < 256; ++distance)
+    logarithms[distance] =
+        toFixedPoint(-distance, n.input().scale(), 5, /*radiusFits=*/true).value_or(INT32_MIN);
+  Expr distance = belowRowMaximum(n),
+       sums = sumOfExponentials(lookUp(distance, softmaxExponentials(n.input().scale())));
+  Value total =
+      n.g.call("fixed_point.h", "qc_log_of_sums", {sums}, DType::I32, Shape(shapeOf(sums)))[0];
+  Expr below = lookUp(distance, logarithms).clamped(-0x1.2p30, 0) - sums.with(total);
+  return saturate(((below + (below < 0).choose((1 << 21) - 1, below.like(1 << 21))) >> 22) +
+                      INT8_MAX,
+                  DType::I8);
+}
+
+} // namespace
+
+void addActivationOperators(Table &table) {
+  table.family = Family::Activations;
+  table.add({"RELU"}, rescalingClamp(Activation::RELU));
+  table.add({"RELU_N1_TO_1"}, rescalingClamp(Activation::RELU_N1_TO_1));
+  table.add({"RELU6"}, relu6);
+  table.add({"RELU_0_TO_1"}, [](const Node &n) { return n.fromReal(n.real().clamped(0, 1)); });
+  table.add({"LOGISTIC"}, logisticOperator);
+  table.add({"TANH"}, tanhOperator);
+  table.add({"HARD_SWISH"}, hardSwishOperator);
+  table.add({"LEAKY_RELU"}, leakyReluOperator);
+  table.add({"PRELU"}, parametricRelu);
+  table.add({"ELU"}, [](const Node &n) { return n.fromReal(elu(n.real(), 1)); });
+  table.add({"GELU"}, [](const Node &n) {
+    return n.fromReal(gelu(n.real(), n.option(&GeluOptions::is_approximate)));
+  });
+  table.add({"SOFTMAX"}, softmax);
+  table.add({"LOG_SOFTMAX"}, logSoftmax);
+}
+
+} // namespace qc::tflite

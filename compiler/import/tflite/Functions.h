@@ -1,0 +1,22 @@
+#pragma once
+
+#include "compiler/import/compose/FixedPoint.h"
+
+// TFLite Micro's functions in fixed point. Where it works out a ratio of scales in float rather
+// than in double, the callers do too, since that can change the last bit.
+namespace qc::tflite {
+
+// Of an int8 code less its zero point.
+int32_t logistic(int32_t x, float inputScale);
+int32_t hyperbolicTangent(int32_t x, float inputScale);
+int32_t hardSwish(int32_t x, float inputScale, float outputScale);
+
+// From an argument in steps of 1 / (3 * 4096), to Q0.15.
+compose::Expr logistic16(compose::Expr x);
+compose::Expr hyperbolicTangent16(compose::Expr x);
+
+/// Interpolates between 513 samples of `function`, which span the int16 codes of `from` and `to`.
+compose::Expr interpolated16(compose::Expr codes, Quantization from, Quantization to,
+                             llvm::function_ref<float(float)> function);
+
+} // namespace qc::tflite
