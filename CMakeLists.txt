@@ -19,9 +19,9 @@ endforeach()
 qcompile_embed(runtime-stub codegen/c/RuntimeStub.inc)
 add_custom_target(generated DEPENDS ${QCOMPILE_GENERATED})
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
      codegen/*.cpp compiler/*.cpp dialects/*.cpp passes/*.cpp support/*.cpp)
-add_library(qcompile-core STATIC ${sources})
+add_library(qcompile-core STATIC ${library_sources})
 add_dependencies(qcompile-core generated)
 target_include_directories(qcompile-core PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(qcompile-core SYSTEM PUBLIC
@@ -48,6 +48,17 @@ foreach(tool qcompile qcompile-opt)
 endforeach()
 target_link_libraries(qcompile PRIVATE CLI11::CLI11)
 target_link_libraries(qcompile-opt PRIVATE MLIROptLib)
+
+if(QCOMPILE_FUZZ)
+  list(FILTER library_sources INCLUDE REGEX
+       "/(compiler/(import|data|interpreter)/|compiler/(Model|Diagnostics)|dialects/(graph|Types)|support/)")
+  set_property(TARGET qcompile-core PROPERTY SOURCES ${library_sources})
+  set(sanitizers -fsanitize=fuzzer,address,undefined,float-cast-overflow -fno-sanitize=vptr)
+  target_compile_options(qcompile-core PUBLIC ${sanitizers} -fno-sanitize-recover=all -O1 -gline-tables-only
+                         -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+  add_executable(qcompile-fuzz test/fuzz/Readers.cpp)
+  target_link_libraries(qcompile-fuzz PRIVATE qcompile-core ${sanitizers})
+endif()
 
 add_custom_command(
   OUTPUT examples/stripes.tflite

@@ -30,9 +30,10 @@ void addPasses(PassManager &manager, Phase phase, const Settings &settings, int6
                        createFoldConstants(), createMergePadding(), createCSEPass(),
                        createSwapRotaryHalves(), createSelectRowsEarly());
   case Phase::Fold:
-    return onFunctions(createTabulateFunctions(), createFormNorms(), createSumInIntegers(),
-                       createScaleSums(), createFormRequantize(), createMergeClamps(),
-                       createLinearizeAdds(), createMergePadding(), createExplainFloats(),
+    return onFunctions(createTabulateFunctions(), createFormNorms(), createSplitWideConvs(),
+                       createCSEPass(), createSumInIntegers(), createScaleSums(),
+                       createFormRequantize(), createMergeClamps(), createLinearizeAdds(),
+                       createMergePadding(), createExplainFloats(),
                        createFoldConstants({.dequantize = true}));
   case Phase::Fuse:
     return onFunctions(createFoldDeadChannels(), createPlaceResults(), createFuseLayers());

@@ -93,8 +93,8 @@ LogicalResult formRequantize(QuantizeOp op, PatternRewriter &rewriter) {
   Tensor scale = constantOf(op.getScale()), zeroPoint = constantOf(op.getZeroPoint());
   range = evaluate(op, {range, scale, zeroPoint});
 
-  constexpr int deepest = 6;
-  constexpr size_t mostTerms = 4;
+  constexpr int deepest = 10;
+  constexpr size_t mostTerms = 6;
   std::optional<Affine> form = affineForm(real, deepest);
   if (!form || form->integers.empty() || form->integers.size() > mostTerms)
     return rewriter.notifyMatchFailure(op, "the input is no short sum of dequantized tensors");

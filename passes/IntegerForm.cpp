@@ -10,15 +10,16 @@ using namespace mlir;
 using namespace qc::graph;
 
 namespace qc {
-namespace {
 
-std::string whyNotBytes(Value value) {
+constexpr llvm::StringLiteral mayOverflow = "its sum could overflow 32 bits";
+
+std::string whyNotCodes(Value value, int64_t bytes) {
   auto dequantize = value.getDefiningOp<DequantizeOp>();
   if (!dequantize)
     return "its input is not quantized";
-  if (!isByte(dequantize.getInput()))
-    return fmt::format("its input is stored as {}, and integer kernels take 8 bits",
-                       facts(dtypeOf(dequantize.getInput())).name.data());
+  if (facts(dtypeOf(dequantize.getInput())).bytes > bytes)
+    return fmt::format("its input is stored as {}, and integer kernels take {} bits",
+                       facts(dtypeOf(dequantize.getInput())).name.data(), 8 * bytes);
   if (!isPerTensor(dequantize))
     return "its input has more than one scale";
   if (!facts(dtypeOf(dequantize.getInput())).holds(static_cast<double>(zeroPointOf(dequantize))))
@@ -26,19 +27,15 @@ std::string whyNotBytes(Value value) {
   return "";
 }
 
-constexpr llvm::StringLiteral mayOverflow = "its sum could overflow 32 bits";
-
-std::string whyNotIntegerWeights(ConvOp conv) {
+std::string whyNotPerFilter(ConvOp conv) {
   auto dequantize = conv.getWeights().getDefiningOp<DequantizeOp>();
   if (!dequantize || !isConstant(dequantize.getInput()))
     return "its weights are not quantized";
   Value scale = dequantize.getScale();
   if (rankOf(scale) > 0 && sizeOf(scale) != shapeOf(scale).front())
     return "its weights' scales vary along another axis than the output channels";
-  return whyNotInt8(centredWeights(dequantize));
+  return "";
 }
-
-} // namespace
 
 std::string whyNotInt8(const Tensor &weights) {
   if (!weights.all([](double weight) { return facts(DType::I8).holds(weight); }))
@@ -54,13 +51,22 @@ Tensor centredWeights(DequantizeOp weights) {
 }
 
 std::string whyNotInteger(Operation *op) {
-  if (std::string reason = whyNotBytes(op->getOperand(0)); !reason.empty())
+  Value input = op->getOperand(0);
+  if (std::string reason = whyNotCodes(input, isa<BinaryOp>(op) ? 1 : 2); !reason.empty())
     return reason;
-  if (auto conv = dyn_cast<ConvOp>(op))
-    return whyNotIntegerWeights(conv);
   if (auto product = dyn_cast<BinaryOp>(op))
-    return whyNotBytes(product.getRhs());
-  return windowSize(op) > INT32_MAX / UINT8_MAX ? mayOverflow.str() : "";
+    return whyNotCodes(product.getRhs(), 1);
+  auto conv = dyn_cast<ConvOp>(op);
+  if (!conv) {
+    const DTypeFacts &type = facts(dtypeOf(input.getDefiningOp()->getOperand(0)));
+    return static_cast<double>(windowSize(op)) * (type.highest - type.lowest) > INT32_MAX
+               ? mayOverflow.str()
+               : "";
+  }
+  std::string reason = whyNotPerFilter(conv);
+  if (reason.empty())
+    reason = whyNotInt8(centredWeights(conv.getWeights().getDefiningOp<DequantizeOp>()));
+  return reason.empty() ? whyNotCodes(input, 1) : reason;
 }
 
 } // namespace qc

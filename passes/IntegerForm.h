@@ -8,6 +8,11 @@ namespace qc {
 /// the user. Empty if it can.
 std::string whyNotInteger(mlir::Operation *op);
 
+/// The parts of that answer: for an operand whose codes may have that many bytes, and for a conv's
+/// weights of any width.
+std::string whyNotCodes(mlir::Value value, int64_t bytes);
+std::string whyNotPerFilter(graph::ConvOp conv);
+
 /// A conv's dequantized constant weights less their zero points.
 Tensor centredWeights(graph::DequantizeOp weights);
 

@@ -50,6 +50,19 @@ LogicalResult sinkDequantize(Op op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// scale-sums takes the tables that fit int8, and packs those that are narrower.
+LogicalResult sinkTableDequantize(EmbeddingOp op, PatternRewriter &rewriter) {
+  auto table = op.getTable().getDefiningOp<DequantizeOp>();
+  if (!table || !isPerTensor(table) || splatOf(table.getScale()) <= 0 ||
+      (dtypeOf(table.getInput()) == DType::I8 && zeroPointOf(table) == 0))
+    return rewriter.notifyMatchFailure(op, "the table has several scales, or is plain int8");
+  Value rows = recreate(rewriter, op, {op.getIndices(), table.getInput()},
+                        withType(op, dtypeOf(table.getInput())));
+  rewriter.replaceOp(
+      op, recreate(rewriter, table, {rows, table.getScale(), table.getZeroPoint()}, op.getType()));
+  return success();
+}
+
 /// Weights have a scale for each channel, and these move with their axis.
 LogicalResult sinkPerAxisDequantize(TransposeOp op, PatternRewriter &rewriter) {
   Operation *dequantize = op.getInput().getDefiningOp();
@@ -141,7 +154,7 @@ struct MoveQuantizedData : impl::MoveQuantizedDataBase<MoveQuantizedData> {
     if (failed(rewrite(getOperation(), sinkPerFilterDequantize, sinkPerTokenDequantize,
                        sinkDequantize<SliceOp>, sinkDequantize<PadOp>, sinkDequantize<ConcatOp>,
                        sinkDequantize<PoolOp>, sinkDequantize<ReduceOp>, sinkPerAxisDequantize,
-                       hoistQuantize)))
+                       sinkTableDequantize, hoistQuantize)))
       signalPassFailure();
   }
 };

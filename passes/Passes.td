@@ -66,6 +66,15 @@ def FormNorms : GraphPass<"form-norms"> {
   let summary = "Replace an RMS norm that is spelled out by `normalize`";
 }
 
+def SplitWideConvs : GraphPass<"split-wide-convs"> {
+  let summary = "Write a conv on 16-bit codes as a sum of convs on bytes";
+  let description = [{
+    An input and a weight each become a high and a low byte, so that every target's byte kernels serve,
+    and no sum can wrap. Weights that a zero point moves out of int8 are moved back, and the window's sum
+    makes up the difference.
+  }];
+}
+
 def SumInIntegers : GraphPass<"sum-in-integers"> {
   let summary = "Do convs, sums and products of dequantized bytes in `i32`";
   let description = [{

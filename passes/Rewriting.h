@@ -26,6 +26,12 @@ inline mlir::Value recreate(mlir::OpBuilder &builder, mlir::Operation *op,
   return copy->getResult(0);
 }
 
+inline mlir::Value makeBinary(mlir::OpBuilder &builder, mlir::Location location,
+                              graph::BinaryKind kind, mlir::Value lhs, mlir::Value rhs) {
+  return graph::BinaryOp::create(
+      builder, location, graph::withShape(lhs, graph::broadcastShape({lhs, rhs})), lhs, rhs, kind);
+}
+
 /// Whether a quantize or dequantize has one scale and one zero point.
 template <typename Op>
 bool isPerTensor(Op op) {

@@ -59,9 +59,8 @@ DynamicDequantizeOp quantizedInput(ConvOp conv) {
     return rankOf(parameter) == 0 ||
            elementCount(shapeOf(parameter).drop_front(window.batch.size())) == 1;
   };
-  // Padding would have to hold the zero point.
-  bool fits = input && isByte(input.getInput()) && isEven(input.getScale()) &&
-              isEven(input.getZeroPoint()) && llvm::sum_of(conv.getPadding()) == 0;
+  bool fits =
+      input && isByte(input.getInput()) && isEven(input.getScale()) && isEven(input.getZeroPoint());
   return fits ? input : nullptr;
 }
 
@@ -85,13 +84,36 @@ private:
   using Values = SmallVector<Value>;
 
   Value withOneSpan(DynamicDequantizeOp input) {
-    Value sums =
-        recreate(b, conv, {input.getInput(), constant(weights.codes)}, withType(conv, DType::I32));
-    Value zeroPoint =
-        WidenOp::create(b, withType(input.getZeroPoint(), DType::I32), input.getZeroPoint(), 0);
+    Value zeroPoint = widened(input.getZeroPoint()), codes = padded(input.getInput(), zeroPoint);
+    Value sums = recreate(b, conv, {codes, constant(weights.codes)}, withType(conv, DType::I32));
+    sums.getDefiningOp<ConvOp>().setPadding(Shape(conv.getPadding().size(), 0));
     Value excess = binary(BinaryKind::Mul, zeroPoint, perFilter(weights.totals));
     return dequantize(binary(BinaryKind::Sub, sums, excess), perFilter(weights.scales));
   }
+
+  /// A conv's own padding cannot hold a zero point that is chosen at run time.
+  Value padded(Value codes, Value zeroPoint) {
+    if (llvm::sum_of(conv.getPadding()) == 0)
+      return codes;
+    auto pad = [&](Value x, double value) -> Value {
+      Shape amounts(2 * conv.getWindow().batch.size(), 0), shape(shapeOf(x));
+      llvm::append_range(amounts, conv.getPadding());
+      amounts.append(2, 0);
+      for (auto [axis, extent] : llvm::enumerate(shape))
+        extent += amounts[2 * axis] + amounts[2 * axis + 1];
+      return PadOp::create(b, withShape(x, shape), x, amounts, value);
+    };
+    Shape plane(shapeOf(codes));
+    plane.back() = 1;
+    Value border = binary(BinaryKind::Mul, widened(pad(constant(Tensor(DType::U8, plane)), 1)),
+                          zeroPoint),
+          words = binary(BinaryKind::Add, widened(pad(codes, 0)), border);
+    const DTypeFacts &type = facts(dtypeOf(codes));
+    return ShiftOp::create(b, withType(words, type.type), words, 0,
+                           static_cast<int64_t>(type.lowest), static_cast<int64_t>(type.highest));
+  }
+
+  Value widened(Value x) { return WidenOp::create(b, withType(x, DType::I32), x, 0); }
 
   Value withSpans(DynamicDequantizeOp input) {
     int64_t spans = weights.spans();
@@ -111,7 +133,7 @@ private:
   Value perFilter(const Tensor &values) { return constant(alongLastAxis(values, rankOf(conv))); }
 
   Value binary(BinaryKind kind, Value lhs, Value rhs) {
-    return BinaryOp::create(b, withShape(lhs, broadcastShape({lhs, rhs})), lhs, rhs, kind);
+    return makeBinary(b, b.getLoc(), kind, lhs, rhs);
   }
 
   Value dequantize(Value integers, Value scale) {

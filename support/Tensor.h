@@ -17,7 +17,12 @@ using Shape = llvm::SmallVector<int64_t>;
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr int64_t maxRank = 8;
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+// Otherwise a fuzzer spends its time on models that are merely large.
+constexpr int64_t maxTensorElements = int64_t{1} << 16;
+#else
 constexpr int64_t maxTensorElements = int64_t{1} << 28;
+#endif
 
 enum class DType : uint8_t { I8, U8, I16, U16, I32, I64, F32, F64 };
 

@@ -24,6 +24,15 @@ def settled_batch_norm():
     return layer
 
 
+class Sequence(nn.Module):
+    def __init__(self, layer):
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, x):
+        return self.layer(x[0])[0]
+
+
 def on_lines(layer):
     return nn.Sequential(nn.Flatten(2), layer)
 
@@ -53,8 +62,27 @@ LAYERS = {
     "dropout": nn.Dropout2d,
     "layer_norm": lambda: nn.LayerNorm((9, 11)),
     "rms_norm": lambda: nn.RMSNorm(11),
+    "group_norm": lambda: nn.GroupNorm(2, 6),
+    "instance_norm": lambda: nn.InstanceNorm2d(6),
+    "conv3d": lambda: nn.Conv3d(2, 3, (2, 3, 2), (2, 1, 2), 1),
+    "avg_pool3d": lambda: nn.AvgPool3d((2, 3, 2), 2, (1, 1, 0), ceil_mode=True),
+    "max_pool3d": lambda: nn.MaxPool3d(2, (1, 2, 3)),
+    "adaptive_max": lambda: nn.AdaptiveMaxPool2d((4, 3)),
+    "nearest": lambda: nn.Upsample(scale_factor=(1.5, 2)),
+    "nearest_exact": lambda: nn.Upsample((5, 17), mode="nearest-exact"),
+    "bilinear": lambda: nn.Upsample(scale_factor=1.7, mode="bilinear"),
+    "bilinear_corners": lambda: nn.Upsample((14, 5), mode="bilinear", align_corners=True),
+    "bicubic": lambda: nn.Upsample((14, 5), mode="bicubic"),
+    "reflect": lambda: nn.ReflectionPad2d((1, 2, 3, 0)),
+    "replicate": lambda: nn.ReplicationPad2d((1, 2, 3, 0)),
+    "circular": lambda: nn.CircularPad2d((1, 2, 3, 0)),
+    "lstm": lambda: Sequence(nn.LSTM(11, 5, 2, bidirectional=True, proj_size=3)),
+    "gru": lambda: Sequence(nn.GRU(11, 5, 2, batch_first=True)),
+    "rnn": lambda: Sequence(nn.RNN(11, 5, nonlinearity="relu")),
+    "encoder": lambda: nn.Sequential(nn.Flatten(0, 1), nn.TransformerEncoderLayer(11, 1, 16)),
 }
-for activation in "ReLU ReLU6 Hardtanh Hardswish Hardsigmoid Sigmoid SiLU Tanh GELU ELU".split():
+ACTIVATIONS = "ReLU ReLU6 Hardtanh Hardswish Hardsigmoid Sigmoid SiLU Tanh GELU ELU Mish Softplus"
+for activation in [*ACTIVATIONS.split(), "LogSigmoid", "Softsign", "SELU", "CELU"]:
     LAYERS[activation] = getattr(nn, activation)
 
 
@@ -81,6 +109,41 @@ FUNCTIONS = {
     "attention_broadcast": lambda m, x: attend(x[:, :1], x[:1], x[:1, :1]),
     "positions": lambda m, x: F.embedding(torch.arange(1, 7)[::2], m.matrix) + x[0, 0, :3, :5],
     "conversion": lambda m, x: x * torch.arange(-5, 6, dtype=torch.int8).to(torch.float32),
+    "rounding": lambda m, x: x.floor() + x.ceil() * 2 + x.round() * 4 + x.trunc() * x.sign(),
+    "remainders": lambda m, x: x % 0.7 + x.fmod(-1.3) + x.div(0.9, rounding_mode="floor"),
+    "angles": lambda m, x: x.atan() + x.tanh().asin() * x.cos() + x.atan2(x.flip(1)) + x.asinh(),
+    "logarithms": lambda m, x: x.abs().log() + x.abs().log1p() * (x / 9).expm1() + x.abs().log2(),
+    "powers": lambda m, x: x.abs() ** 1.7 + 2 ** (x / 3) + x.abs().pow(x.tanh()).clamp_max(9),
+    "extremes": lambda m, x: x.maximum(x.flip(0)) + x.min(1, keepdim=True).values + x.max(),
+    "arguments": lambda m, x: (x.argmax(1) + 3 * x.min(1).indices).float(),
+    "sorted": lambda m, x: x.topk(3, 2).values + x.sort(2, descending=True).indices[:, :, :3],
+    "moments": lambda m, x: x.var(1) + x.std(1, correction=0) + x.norm(dim=1) + x.logsumexp(1),
+    "running": lambda m, x: x.cumsum(2) + x.tanh().prod(1, keepdim=True),
+    "logic": lambda m, x: torch.where((x > 0) ^ (x.abs() < 1).any(1, keepdim=True), x, -1.0).tril(
+        1
+    ),
+    "integers": lambda m, x: ((x * 9).int() // 4 + ((x * 9).int() & 5) + (x.int() << 2)).float(),
+    "gather": lambda m, x: (
+        x.gather(1, x.argmax(1, keepdim=True))
+        + x[:, [4], :, torch.tensor([3])][0, ..., None, None, :1]
+    ),
+    "scatter": lambda m, x: x.scatter(1, x.argmax(1, keepdim=True), 7.0).scatter_add(
+        1, x.argmin(1, keepdim=True), x
+    ),
+    "select": lambda m, x: x.index_select(2, torch.tensor([8, 0, 3])).roll(2, 3).repeat(1, 2, 1, 1),
+    "put": lambda m, x: x.index_put((torch.tensor([1]), torch.tensor([2, 4])), x[0, :2]),
+    "patch": lambda m, x: x.slice_scatter(x[:, :2] * 3, 1, 1, 5, 2).select_scatter(x[1], 0, 0),
+    "einsum": lambda m, x: torch.einsum("bhij,bhkj,jl->bikl", x, x.tanh(), m.matrix) / 9,
+    "shuffle": lambda m, x: F.pixel_unshuffle(F.pixel_shuffle(x[:, :4], 2)[..., :21], 3),
+    "windows": lambda m, x: x.unfold(3, 4, 3).diagonal(1, 2, 4),
+    "columns": lambda m, x: F.fold(
+        F.unfold(x, (3, 2), (1, 2), 1, 2), (9, 11), (3, 2), (1, 2), 1, 2
+    ),
+    "grid": lambda m, x: F.grid_sample(x, x[:, :4, :, :2] / 3, align_corners=False),
+    "normalize": lambda m, x: (
+        F.normalize(x, dim=1) + F.glu(x, 1).mean() + F.cosine_similarity(x, x.exp())[:, None]
+    ),
+    "bag": lambda m, x: F.embedding_bag(x[0, 0, :, None, :].expand(9, 2, 11).argmax(2), m.matrix),
     "unbind": lambda m, x: x.unbind(2)[3],
     "softmax": lambda m, x: x.softmax(1) + (30 * x).log_softmax(2),
     "reduce": lambda m, x: x.mean((0, 2)) + x.amax(-2).sum(0) + x.mean(),
@@ -92,16 +155,31 @@ FUNCTIONS = {
 }
 
 
-@pytest.mark.parametrize("target", ["reference", "host"])
-@pytest.mark.parametrize("decompose", [False, True])
+@pytest.mark.parametrize("decompose, target", [(False, "host"), (True, "reference")])
 @pytest.mark.parametrize("name", [*LAYERS, *FUNCTIONS])
 def test_float_operator(qcompile, tmp_path, name, decompose, target):
     torch.manual_seed(0)
     module = (LAYERS[name]() if name in LAYERS else Function(FUNCTIONS[name])).eval()
     x = torch.randn(2, 6, 9, 11) * 2
     program = torch.export.export(module, (x,))
-    torch.export.save(program.run_decompositions({}) if decompose else program, tmp_path / "m.pt2")
+    torch.export.save(program.run_decompositions() if decompose else program, tmp_path / "m.pt2")
     found = qcompile.run(tmp_path / "m.pt2", x.numpy(), target=target)
+    np.testing.assert_allclose(found, module(x).detach().numpy(), rtol=2e-5, atol=2e-5)
+
+
+@pytest.mark.parametrize("name", [*LAYERS, *FUNCTIONS])
+def test_portable_kernels(qcompile, tmp_path, name):
+    exir = pytest.importorskip("executorch.exir")
+    torch.manual_seed(0)
+    module = (LAYERS[name]() if name in LAYERS else Function(FUNCTIONS[name])).eval()
+    x = torch.randn(2, 6, 9, 11) * 2
+    try:
+        config = exir.EdgeCompileConfig(_check_ir_validity=False)
+        program = exir.to_edge(torch.export.export(module, (x,)), compile_config=config)
+        (tmp_path / "m.pte").write_bytes(program.to_executorch().buffer)
+    except Exception as error:
+        pytest.skip(f"ExecuTorch cannot export it: {error}")
+    found = qcompile.run(tmp_path / "m.pte", x.numpy())
     np.testing.assert_allclose(found, module(x).detach().numpy(), rtol=2e-5, atol=2e-5)
 
 

@@ -14,6 +14,14 @@ TRANSFORMERS = "mlp_dynamic mlp_8da4w mlp_8da4w_subclass embedding_4bit vit_tiny
 PT2 += TRANSFORMERS
 MODELS = [name + ".tflite" for name in TFLITE] + [name + ".pt2" for name in PT2]
 
+OTHER_FORMATS = sorted(
+    path.name
+    for path in [*SHARED.glob("models/*"), *SHARED.glob("torch/*")]
+    if path.suffix in (".tflite", ".onnx", ".pte", ".pt2")
+    and path.name not in MODELS
+    and not re.match("kws_cortex|mv.\\.xnn|resnet18\\.xnn|vit_tiny\\.xnn", path.name)
+)
+
 pytestmark = pytest.mark.skipif(not (SHARED / "check").exists(), reason="there is no ../shared")
 
 
@@ -38,6 +46,39 @@ def test_check_on_firmware_targets(model, target):
 @pytest.mark.parametrize("name", TRANSFORMERS)
 def test_transformers_on_firmware_targets(name, target):
     test_check(name + ".pt2", target)
+
+
+@pytest.mark.parametrize("model", OTHER_FORMATS)
+def test_other_formats(model):
+    """The models take turns with the second target."""
+    test_check(model, "host")
+    test_check(
+        model, ["reference", "c", "cortex-m55", "xtensa-lx6"][OTHER_FORMATS.index(model) % 4]
+    )
+
+
+def test_cortex_m_operators_name_the_right_words(qcompile):
+    words = np.fromfile(SHARED / "models/kws_cortex_m_inputs.bin", np.float32).reshape(
+        10, 1, 49, 10
+    )
+    scores = qcompile.run(SHARED / "models/kws_cortex_m.pte", words, target="host")
+    assert scores.argmax(-1).ravel().tolist() == list(range(2, 12))
+
+
+@pytest.mark.parametrize("word, label", [("yes", 2), ("no", 3)])
+def test_a_sound_goes_through_the_front_end(qcompile, tmp_path, word, label):
+    models = SHARED / "models"
+    qcompile(
+        "run",
+        models / "micro_speech_frontend.tflite",
+        "-i",
+        models / f"{word}.wav",
+        "--hop=320",
+        "-o",
+        "f.npz",
+    )
+    qcompile("run", models / "micro_speech.tflite", "-i", "f.npz", "-o", "scores.npz")
+    assert next(iter(np.load(tmp_path / "scores.npz").values())).argmax() == label
 
 
 def test_a_prompt_in_one_run_gives_what_single_tokens_do(qcompile):

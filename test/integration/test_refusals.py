@@ -14,30 +14,30 @@ STRIPES = BUILD / "examples" / "stripes.tflite"
 
 def test_every_unsupported_pytorch_node_is_listed(qcompile):
     model = Pt2()
-    x = model.op("cumsum", model.input((1, 2, 4)), name="running_total")
+    x = model.op("nonzero", model.input((1, 2, 4)), name="places")
     model.nodes[-1]["metadata"] = {"nn_module_stack": "L__self__,,Net;L__self__enc,encoder.sum,Sum"}
-    x = model.op("pad", model.op("relu", x), (1, 2, 6), name="mirror", pad=[1, 1], mode="reflect")
-    message = qcompile.error(qcompile.save(model.returning(model.op("cumsum", x, name="again"))))
+    x = model.op("dropout", model.op("relu", x), name="noise", p=0.5, train=True)
+    message = qcompile.error(qcompile.save(model.returning(model.op("nonzero", x, name="again"))))
     assert message.split(": ", 3)[3].splitlines()[:6] == [
         "3 nodes cannot be compiled",
-        "  aten.cumsum.default: qcompile does not have this operator",
-        "    running_total (in encoder.sum)",
+        "  aten.nonzero.default: qcompile does not have this operator",
+        "    places (in encoder.sum)",
         "    again",
-        '  aten.pad.default: only constant padding is supported, not "reflect"',
-        "    mirror",
+        "  aten.dropout.default: it is in training mode; call eval() before exporting",
+        "    noise",
     ]
-    assert "otherwise replace them in the module" in message
+    assert "supply them in C with --operator" in message
 
 
 def test_every_unsupported_tflite_node_is_listed(qcompile):
     model = Tflite()
     x = model.op(
-        "SVDF", [model.input((1, 2, 2, 1), 1.0)], model.tensor((1, 2, 2, 1), 1.0, name="memory")
+        "UNIQUE", [model.input((1, 2, 2, 1), 1.0)], model.tensor((1, 2, 2, 1), 1.0, name="memory")
     )
     y = model.conv(x, np.ones((4, 1, 1, 1)), [1, 1, 1], (1.0, 0))
     model.tensors[y.index]["name"] = "stem"
     message = qcompile.error(qcompile.save(model.returning(y)))
-    assert 'SVDF: qcompile does not have this operator\n    node 0 "memory"' in message
+    assert 'UNIQUE: qcompile does not have this operator\n    node 0 "memory"' in message
     assert 'has 3 scales, and needs 1, or 4 along axis 0\n    node 1 "stem"' in message
 
 
@@ -81,13 +81,15 @@ def test_pt2_causes(qcompile, change, message):
     [
         (b"", "the file is empty"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
-        (b"\0\0\0\0ET12" + bytes(40), "give the .pt2"),
+        (b"\0\0\0\0ET12" + bytes(40), "cut short or damaged"),
+        (b"\0\0\0\0FT01" + bytes(40), "with --data"),
+        (b"\x08\x07\x3a\x7f" + bytes(40), "cut short or damaged"),
         (b"<html>Not found</html>", "not a model that qcompile reads"),
         (STRIPES.read_bytes()[:300], "cut short or damaged"),
         (b"PK\3\4" + bytes(100), "cut short or damaged"),
         (b"func.func @f() {\n  graph.nothing\n}", "line 2:"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_wrong_files(qcompile, tmp_path, contents, message):
     (tmp_path / "model").write_bytes(contents)

@@ -12,6 +12,11 @@ OPTIONS = {
     "DEPTHWISE_CONV_2D": "Depthwise",
     "MAX_POOL_2D": "Pool",
     "AVERAGE_POOL_2D": "Pool",
+    "L2_POOL_2D": "Pool",
+    "RESIZE_BILINEAR": "Bilinear",
+    "RESIZE_NEAREST_NEIGHBOR": "Nearest",
+    "LOCAL_RESPONSE_NORMALIZATION": "LocalResponse",
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": "SequenceLstm",
 }
 
 
@@ -65,6 +70,7 @@ class Tflite:
         }
         if options:
             kind = OPTIONS.get(code, code.title().replace("_", ""))
+            kind = "Reducer" if list(options) == ["keeps_axes"] else kind
             entry |= {"options_type": kind + "Options", "options": options}
         self.operators.append(entry)
         return output

@@ -139,6 +139,12 @@ void addActivations(Table &table) {
   table.add({"aten.hardswish"}, unary(hardSwish));
   table.add({"aten.softplus"}, softplusOperator);
   table.add({"aten.glu"}, gatedLinearUnit);
+  table.add({"aten.selu"}, [](const Node &n) -> Value {
+    return elu(n.operand(), 1.6732632423543772) * 1.0507009873554805;
+  });
+  table.add({"aten.celu"}, [](const Node &n) -> Value {
+    return elu(n.operand(), n.number("alpha", 1), 1 / n.number("alpha", 1));
+  });
   table.add({"aten.elu"}, [](const Node &n) -> Value {
     return elu(n.operand(), n.number("alpha", 1), n.number("input_scale", 1)) *
            n.number("scale", 1);

@@ -4,6 +4,7 @@
 #include "compiler/import/aten/Operators.h"
 #include "compiler/import/compose/Indexing.h"
 #include "compiler/import/compose/Layout.h"
+#include "compiler/import/compose/Products.h"
 #include "compiler/import/compose/Quantizers.h"
 #include "compiler/import/compose/Reductions.h"
 
@@ -139,6 +140,27 @@ auto quantizedEmbedding(int bits) {
   };
 }
 
+/// As a product with a matrix that says which rows are in each bag.
+Value embeddingBag(const Node &n) {
+  Value table = n.tensor("weight"), indices = checkedIndices(n.g, table, 0, n.tensor("indices"));
+  int64_t mode = n.integer("mode", 0), count = sizeOf(indices);
+  Value starts = n.g.concat({n.tensorAs("offsets", DType::I32), n.g.integers({count})}, 0);
+  int64_t bags = sizeOf(starts) - 1 - (n.integer("include_last_offset", 0) != 0);
+  auto column = [&](int64_t first) {
+    return Expr(n.g, n.g.reshape(n.g.slice(starts, 0, first, bags), {bags, 1}));
+  };
+  Expr place(n.g, positions(n.g, count, 1, 2));
+  Expr isIn = (place < column(0)).choose(0, (place < column(1)).truth()) *
+              Expr(n.g, indices).equals(n.number("padding_idx", -1)).truth(false);
+  Value rows = gather(n.g, table, 0, indices);
+  if (mode > 1)
+    fail("it may sum or average, and not take the maximum");
+  Expr sums(n.g,
+            matmul(n.g, n.has("per_sample_weights") ? isIn * n.operand("per_sample_weights") : isIn,
+                   rows));
+  return mode == 0 ? sums : sums / sum(isIn, 1).clamped(1, infinity);
+}
+
 } // namespace
 
 Value slicePositions(const Node &n, int64_t axis, int64_t count) {
@@ -170,6 +192,8 @@ void addIndexOperators(Table &table) {
   table.add({"quantized_decomposed.embedding_4bit", "et_vk.embedding_q4gsw"},
             quantizedEmbedding(4));
   table.add({"quantized_decomposed.embedding_2bit"}, quantizedEmbedding(2));
+  table.add({"aten.embedding_bag", "aten._embedding_bag", "aten._embedding_bag_forward_only"},
+            embeddingBag);
   table.add({"aten.one_hot"}, [](const Node &n) {
     return n.g.rounded(oneHot(n.g, n.self(), n.integer("num_classes"), -1), DType::I32, 0, 1);
   });

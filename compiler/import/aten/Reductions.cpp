@@ -135,6 +135,14 @@ void addReductionOperators(Table &table) {
     return afterReducing(n, normOf(x, reducedAxes(n, x), n.number("ord", n.number("p", 2))));
   });
   table.add({"aten.cdist", "aten._cdist_forward"}, distances);
+  table.add({"aten.cosine_similarity"}, [](const Node &n) {
+    int64_t axis = n.integer("dim", 1);
+    auto unit = [&](Expr x) {
+      return x / normOf(x, axis, 2).clamped(n.number("eps", 1e-8), infinity);
+    };
+    Expr lhs = unit(n.operand("x1")), cosines = sum(lhs * unit(n.operand("x2")), axis);
+    return n.g.reshape(cosines, withoutAxes(shapeOf(cosines), axis));
+  });
   table.add({"aten.cumsum"},
             [](const Node &n) { return n.result(cumulativeSum(n.operand(), n.integer("dim"))); });
   table.add({"aten.diff"}, differences);

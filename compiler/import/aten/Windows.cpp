@@ -1,6 +1,7 @@
 // Pools and resizing.
 
 #include "compiler/import/aten/Operators.h"
+#include "compiler/import/compose/Indexing.h"
 #include "compiler/import/compose/Layout.h"
 #include "compiler/import/compose/Pooling.h"
 #include "compiler/import/compose/Products.h"
@@ -73,6 +74,55 @@ Value gridSampler(const Node &n) {
                     n.integer("padding_mode"), n.integer("align_corners"));
 }
 
+/// For each tap and window of im2col, its pixel; or the number of pixels, where it meets padding.
+Value pixelsOfColumns(const Node &n, llvm::ArrayRef<int64_t> image) {
+  Shape sizes = n.perAxis("kernel_size", 2, {});
+  Window window = windowOver({image[0], image[1], 1}, sizes, n.sliding(sizes));
+  const WindowAxis &down = window.axes[0], &across = window.axes[1];
+  Shape shape = {down.size * across.size, down.output() * across.output()};
+  checkShape(shape);
+  return n.g.constant(Tensor::generate(DType::I32, shape, [&](int64_t i) {
+    int64_t tap = i / shape[1], place = i % shape[1],
+            row = place / across.output() * down.stride + tap / across.size * down.dilation -
+                  down.before,
+            column = place % across.output() * across.stride + tap % across.size * across.dilation -
+                     across.before;
+    bool isInside = row >= 0 && row < image[0] && column >= 0 && column < image[1];
+    return static_cast<double>(isInside ? row * image[1] + column : image[0] * image[1]);
+  }));
+}
+
+Value imageToColumns(const Node &n) {
+  Value x = n.self();
+  int64_t area = extentOf(x, -2) * extentOf(x, -1);
+  Value pixels = pixelsOfColumns(n, shapeOf(x).take_back(2)),
+        planes = n.g.pad(n.g.reshape(x, {sizeOf(x) / area, area}), {0, 0, 0, 1}, 0);
+  Shape shape(shapeOf(x).drop_back());
+  shape.back() = extentOf(pixels, 1);
+  shape.end()[-2] = extentOf(x, -3) * extentOf(pixels, 0);
+  return n.g.reshape(gather(n.g, planes, 1, pixels), shape);
+}
+
+/// Each tap reaches a pixel from one window at most, so it is a gather.
+Value columnsToImage(const Node &n) {
+  Shape image = n.perAxis("output_size", 2, {});
+  checkShape(image);
+  Tensor pixels = constantOf(pixelsOfColumns(n, image));
+  int64_t taps = pixels.shape()[0], area = elementCount(image);
+  checkShape({taps, area});
+  Tensor sources = Tensor::generate(DType::I32, {taps, area},
+                                    [&](int64_t) { return static_cast<double>(pixels.size()); });
+  for (int64_t i : llvm::seq(pixels.size()))
+    if (auto pixel = static_cast<int64_t>(pixels[i]); pixel < area)
+      sources.set(i / pixels.shape()[1] * area + pixel, static_cast<double>(i));
+  Value planes = n.g.pad(n.g.reshape(n.self(), completed({-1, pixels.size()}, sizeOf(n.self()))),
+                         {0, 0, 0, 1}, 0);
+  Shape shape(shapeOf(n.self()).drop_back(2));
+  shape.append({extentOf(n.self(), -2) / taps, image[0], image[1]});
+  return n.g.reshape(n.g.reduce(Reduction::Sum, gather(n.g, planes, 1, n.g.constant(sources)), 1),
+                     shape);
+}
+
 auto shuffle(Value (*move)(GraphBuilder &, Value, int64_t, bool), llvm::StringRef factor) {
   return [=](const Node &n) {
     return channelsFirst(
@@ -115,6 +165,8 @@ void addWindowOperators(Table &table) {
   table.add({"aten.upsample_bilinear2d"}, upsample(Interpolation::Linear, 2));
   table.add({"aten.upsample_bicubic2d"}, upsample(Interpolation::Cubic, 2));
   table.add({"aten.grid_sampler", "aten.grid_sampler_2d"}, gridSampler);
+  table.add({"aten.im2col"}, imageToColumns);
+  table.add({"aten.col2im"}, columnsToImage);
   table.add({"aten.pixel_shuffle"}, shuffle(depthToSpace, "upscale_factor"));
   table.add({"aten.pixel_unshuffle"}, shuffle(spaceToDepth, "downscale_factor"));
   table.add({"cadence.quantized_max_pool2d_nchw"}, maxPool(2));

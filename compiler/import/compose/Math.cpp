@@ -85,7 +85,7 @@ Expr floorDivide(Expr lhs, Expr rhs) {
 }
 
 Expr truncatedRemainder(Expr lhs, Expr rhs) {
-  Expr rest = lhs - trunc(lhs / rhs) * rhs;
+  Expr quotient = trunc(lhs / rhs), rest = quotient.equals(0).choose(lhs, lhs - quotient * rhs);
   // The clamp tells later arithmetic how small the result is.
   double limit = isFloat(lhs) ? infinity : lhs.graph().magnitudeOf(rhs);
   return rest.clamped(-limit, limit);
@@ -175,10 +175,10 @@ Expr shiftLeft(Expr x, Expr bits) {
     return x * std::exp2(*count);
   Expr power = (bits < 31).choose(x.like(1 << 30) >> (30 - bits).clamped(0, 30),
                                   bits.equals(31).choose(INT32_MIN, x.like(0)));
-  return x * power;
+  return x * (bits < 0).choose(0, power);
 }
 
-Expr shiftRight(Expr x, Expr bits) { return x >> bits.clamped(0, 31); }
+Expr shiftRight(Expr x, Expr bits) { return x >> (bits < 0).choose(31, bits).clamped(0, 31); }
 
 Value saturate(Expr x, DType type) {
   if (facts(type).bytes >= 4)

@@ -40,7 +40,7 @@ double sourceOf(StringRef mode, double at, double scale, double input, double ou
   if (mode == "asymmetric")
     return at / scale;
   if (mode == "align_corners")
-    return exact == 1 ? 0 : at * (input - 1) / (exact - 1);
+    return output == 1 ? 0 : at * (input - 1) / (output - 1);
   if (mode == "tf_half_pixel_for_nn")
     return (at + 0.5) / scale;
   if (mode == "pytorch_half_pixel" && exact <= 1)

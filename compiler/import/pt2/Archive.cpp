@@ -78,7 +78,8 @@ DType parseDType(const Json &code) {
   static const std::map<int, DType> known = {{1, DType::U8},  {2, DType::I8},  {3, DType::I16},
                                              {4, DType::I32}, {5, DType::I64}, {7, DType::F32},
                                              {8, DType::F64}, {12, DType::U8}, {28, DType::U16}};
-  static const std::map<int, std::string> others = {{6, "float16"}, {13, "bfloat16"}};
+  static const std::map<int, std::string> others = {
+      {6, "float16"}, {10, "complex64"}, {13, "bfloat16"}};
   int number = code.get<int>();
   if (!known.contains(number))
     fail("tensors of type {} are not supported",

@@ -44,6 +44,7 @@ Declared typeOf(int64_t code) {
   if (!known.contains(code))
     fail("tensors of type {} are not supported", code == 5    ? "float16"
                                                  : code == 15 ? "bfloat16"
+                                                 : code == 9  ? "complex64"
                                                               : std::to_string(code));
   return {known.at(code), {}, code == boolCode};
 }

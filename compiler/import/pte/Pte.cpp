@@ -189,7 +189,11 @@ private:
   /// The arguments end with the `out` tensors, and then again with what is returned.
   void callKernel(Invocation call, Shape ids, const Shape &results) {
     int64_t returned = ids.pop_back_val();
-    while (ids.size() > 1 && (ids.back() == returned || llvm::is_contained(results, ids.back())))
+    auto isOut = [&](int64_t id) {
+      return id == returned || llvm::is_contained(results, id) ||
+             (!results.empty() && tensorsIn(id) == results);
+    };
+    while (ids.size() > 1 && isOut(ids.back()))
       ids.pop_back();
     if (!results.empty() && llvm::all_of(results, [&](int64_t id) { return isEmpty(id); }))
       return;

@@ -61,7 +61,8 @@ constexpr std::pair<const char *, const char *> signatures[] = {
     {"aten.avg_pool1d aten.avg_pool2d aten.avg_pool3d cadence.avg_pool2d",
      "input kernel_size stride padding ceil_mode count_include_pad divisor_override in_zero_point "
      "channel_last"},
-    {"aten.adaptive_avg_pool1d aten._adaptive_avg_pool2d aten._adaptive_avg_pool3d",
+    {"aten.adaptive_avg_pool1d aten._adaptive_avg_pool2d aten._adaptive_avg_pool3d "
+     "aten.adaptive_max_pool2d aten.adaptive_max_pool3d",
      "self output_size"},
     {"aten.upsample_nearest2d aten._upsample_nearest_exact2d", "input output_size scale_factors"},
     {"aten.upsample_bilinear2d aten.upsample_bicubic2d",
@@ -111,6 +112,9 @@ constexpr std::pair<const char *, const char *> signatures[] = {
     {"aten.roll", "self shifts dims"},
     {"aten.index aten.index_put", "self indices values accumulate"},
     {"aten.embedding", "weight indices"},
+    {"aten._embedding_bag",
+     "weight indices offsets _ mode _ per_sample_weights include_last_offset padding_idx"},
+    {"aten.col2im", "self output_size kernel_size dilation padding stride"},
     {"aten.scatter aten.scatter_add", "self dim index src"},
     {"aten.slice_scatter cadence.slice_scatter", "self src dim start end step"},
     {"aten.select_scatter", "self src dim index"},

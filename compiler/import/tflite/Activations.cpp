@@ -20,7 +20,8 @@ auto rescalingClamp(Activation activation) {
     if (!n.input().isQuantized())
       return n.activate(n.value(), activation);
     return n.rescaled(n.value(),
-                      {factor(n.input().scale() / n.output().scale()), n.input().zeroPoint()},
+                      {factor(static_cast<double>(n.input().scale()) / n.output().scale()),
+                       n.input().zeroPoint()},
                       activation);
   };
 }
@@ -77,11 +78,23 @@ Value hardSwishOperator(const Node &n) {
   });
 }
 
+Value geluOperator(const Node &n) {
+  bool isApproximate = n.option(&GeluOptions::is_approximate);
+  return applied(
+      n, [&](Expr x) { return gelu(x, isApproximate); },
+      [&](float x) {
+        return 0.5F * x *
+               (isApproximate ? 1 + std::tanh(static_cast<float>(M_2_SQRTPI * M_SQRT1_2) *
+                                              (x + 0.044715F * std::pow(x, 3.0F)))
+                              : std::erfc(x * static_cast<float>(-M_SQRT1_2)));
+      });
+}
+
 Value leakyReluOperator(const Node &n) {
   float alpha = n.option(&LeakyReluOptions::alpha);
   if (!n.input().isQuantized())
     return leakyRelu(n.real(), {n.g, n.g.real(alpha)});
-  float from = n.input().scale(), to = n.output().scale();
+  double from = n.input().scale(), to = n.output().scale();
   if (!isByte(n.value())) {
     Expr x = n.centred(), above(n.g, n.rescaled(x, {factor(from / to)}));
     return saturate(
@@ -189,6 +202,15 @@ Value logSoftmax(const Node &n) {
 
 } // namespace
 
+Value applied(const Node &n, llvm::function_ref<Expr(Expr)> function,
+              llvm::function_ref<float(float)> sample) {
+  if (!isOf(n, DType::I16))
+    return n.fromReal(function(n.real()));
+  return saturate(interpolated16({n.g, n.value()}, {n.input().scale(), n.input().zeroPoint()},
+                                 {n.output().scale(), n.output().zeroPoint()}, sample),
+                  DType::I16);
+}
+
 void addActivationOperators(Table &table) {
   table.family = Family::Activations;
   table.add({"RELU"}, rescalingClamp(Activation::RELU));
@@ -201,9 +223,7 @@ void addActivationOperators(Table &table) {
   table.add({"LEAKY_RELU"}, leakyReluOperator);
   table.add({"PRELU"}, parametricRelu);
   table.add({"ELU"}, [](const Node &n) { return n.fromReal(elu(n.real(), 1)); });
-  table.add({"GELU"}, [](const Node &n) {
-    return n.fromReal(gelu(n.real(), n.option(&GeluOptions::is_approximate)));
-  });
+  table.add({"GELU"}, geluOperator);
   table.add({"SOFTMAX"}, softmax);
   table.add({"LOG_SOFTMAX"}, logSoftmax);
 }

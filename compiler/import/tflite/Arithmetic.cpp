@@ -20,9 +20,8 @@ Value cast(const Node &n) {
 }
 
 /// Both operands on half the larger scale, with bits to spare; and that scale.
-template <typename Real>
-std::pair<Values, Real> onCommonScale(const Node &n, int64_t headroom) {
-  Real common = 2 * static_cast<Real>(std::max(n.input(0).scale(), n.input(1).scale()));
+std::pair<Values, double> onCommonScale(const Node &n, int64_t headroom) {
+  double common = 2.0 * std::max(n.input(0).scale(), n.input(1).scale());
   Values operands;
   for (size_t i : {0, 1})
     operands.push_back(rescale(
@@ -30,7 +29,7 @@ std::pair<Values, Real> onCommonScale(const Node &n, int64_t headroom) {
   return {operands, common};
 }
 
-template <typename Real, typename Options>
+template <typename Options>
 auto addOrSubtract(BinaryKind kind) {
   return [=](const Node &n) {
     Activation activation = n.option(&Options::activation);
@@ -39,11 +38,9 @@ auto addOrSubtract(BinaryKind kind) {
       return n.fromReal(n.g.binary(kind, lhs, n.centred(1)), activation);
     }
     int headroom = n.output().type() == DType::I16 ? 15 : 20;
-    auto [operands, common] = onCommonScale<Real>(n, headroom);
+    auto [operands, common] = onCommonScale(n, headroom);
     return n.rescaled(n.g.binary(kind, operands[0], operands[1]),
-                      {factor(common / (static_cast<Real>(n.output().scale()) *
-                                        static_cast<Real>(1 << headroom)))},
-                      activation);
+                      {factor(common / std::ldexp(n.output().scale(), headroom))}, activation);
   };
 }
 
@@ -80,7 +77,7 @@ Value squaredDifference(const Node &n) {
     return n.fromReal(square(lhs - n.centred(1)));
   }
   int headroom = n.output().type() == DType::I16 ? 0 : 7;
-  auto [operands, common] = onCommonScale<double>(n, headroom);
+  auto [operands, common] = onCommonScale(n, headroom);
   return n.rescaled(
       square({n.g, n.g.sub(operands[0], operands[1])}),
       {factor(common * common / (static_cast<float>(1 << 2 * headroom) * n.output().scale()))});
@@ -96,7 +93,8 @@ Value addAll(const Node &n) {
 Value absolute(const Node &n) {
   Expr size = abs(n.centred());
   return n.output().isQuantized()
-             ? n.rescaled(size, {factor(n.input().scale() / n.output().scale())})
+             ? n.rescaled(size,
+                          {factor(static_cast<double>(n.input().scale()) / n.output().scale())})
              : n.fromReal(size);
 }
 
@@ -109,8 +107,8 @@ Value inverseRoot(const Node &n) {
                            {n.g.expand(x.like(1), shapeOf(x)), x, n.g.integer(bits)}, DType::I32,
                            Shape(shapeOf(x)))[0];
     Value codes = n.rescaled(
-        roots,
-        {factor(std::ldexp(1.0 / (std::sqrt(n.input().scale()) * n.output().scale()), -bits))});
+        roots, {factor(std::ldexp(1 / (std::sqrt(double{n.input().scale()}) * n.output().scale()),
+                                  -bits))});
     return saturate((x <= 0).choose(facts(dtypeOf(codes)).highest, x.with(codes)), dtypeOf(codes));
   };
   if (!isByte(n.value()) || facts(n.output().type()).bytes != 1)
@@ -122,6 +120,24 @@ Value inverseRoot(const Node &n) {
   Tensor table = n.g.elementsOf(ofCodes({n.g, all}), "table");
   return n.g.lookup(n.value(), n.output().type(),
                     [&](int32_t code) { return static_cast<int32_t>(table[code - lowest]); });
+}
+
+/// LiteRT's kernel rounds down.
+Value squareRoot(const Node &n) {
+  Expr root = sqrt(n.real());
+  if (!n.output().isQuantized())
+    return root;
+  Codes codes = n.codes();
+  return n.g.quantize(floor(root / n.output().scale()), codes.type, factor(1),
+                      Tensor::scalar(DType::I32, n.output().zeroPoint()), Rounding::Away, codes.min,
+                      codes.max);
+}
+
+Value logarithm(const Node &n) {
+  return applied(n, log, [&](float x) {
+    return x > 0 ? std::log(x)
+                 : static_cast<float>(INT16_MIN - n.output().zeroPoint()) * n.output().scale();
+  });
 }
 
 /// On the codes themselves.
@@ -178,14 +194,18 @@ void addArithmeticOperators(Table &table) {
 
   table.family = Family::Arithmetic;
   table.add({"CAST"}, cast);
-  table.add({"ADD"}, addOrSubtract<double, AddOptions>(BinaryKind::Add));
-  table.add({"SUB"}, addOrSubtract<float, SubOptions>(BinaryKind::Sub));
+  table.add({"ADD"}, addOrSubtract<AddOptions>(BinaryKind::Add));
+  table.add({"SUB"}, addOrSubtract<SubOptions>(BinaryKind::Sub));
   table.add({"MUL"}, multiply);
   table.add({"DIV"}, divide);
   table.add({"SQUARED_DIFFERENCE"}, squaredDifference);
   table.add({"ADD_N"}, addAll);
   table.add({"ABS"}, absolute);
   table.add({"RSQRT"}, inverseRoot);
+  table.add({"SQRT"}, squareRoot);
+  table.add({"LOG"}, logarithm);
+  table.add({"EXP"},
+            [](const Node &n) { return applied(n, exp, [](float x) { return std::exp(x); }); });
   table.add({"MAXIMUM"}, onCodes(maximum));
   table.add({"MINIMUM"}, onCodes(minimum));
   table.add({"FLOOR_DIV"}, onReals(floorDivide));
@@ -196,9 +216,6 @@ void addArithmeticOperators(Table &table) {
        std::initializer_list<std::pair<llvm::StringRef, Expr (*)(Expr)>>{{"NEG", negated},
                                                                          {"SIGN", sign},
                                                                          {"SQUARE", square},
-                                                                         {"SQRT", sqrt},
-                                                                         {"EXP", exp},
-                                                                         {"LOG", log},
                                                                          {"SIN", sin},
                                                                          {"COS", cos},
                                                                          {"ROUND", round},

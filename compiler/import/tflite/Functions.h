@@ -2,8 +2,7 @@
 
 #include "compiler/import/compose/FixedPoint.h"
 
-// TFLite Micro's functions in fixed point. Where it works out a ratio of scales in float rather
-// than in double, the callers do too, since that can change the last bit.
+// TFLite Micro's functions in fixed point.
 namespace qc::tflite {
 
 // Of an int8 code less its zero point.

@@ -102,6 +102,10 @@ const Table &operators();
 /// For ADD_N and CUMSUM, where TFLite Micro takes off one zero point too many.
 mlir::Value rescaledTotal(const Node &n, Expr centred);
 
+/// A function of reals. On int16, LiteRT interpolates between samples of it.
+mlir::Value applied(const Node &n, llvm::function_ref<Expr(Expr)> function,
+                    llvm::function_ref<float(float)> sample);
+
 void addActivationOperators(Table &table);
 void addArithmeticOperators(Table &table);
 void addControlOperators(Table &table);

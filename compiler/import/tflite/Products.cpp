@@ -86,11 +86,8 @@ private:
     if (count != 1 && (count != filters || weights.channelAxis() != filterAxis))
       fail("\"{}\" has {} scales, and needs 1, or {} along axis {}", weights.name(), count, filters,
            filterAxis);
-    float from = n.input(input).scale(), to = n.output().scale();
-    bool isFloatProduct = count == 1 && (sliding.strides.empty() || weights.type() == DType::U8);
-    return Tensor::generate(DType::F64, {count}, [&](int64_t i) {
-      return (isFloatProduct ? from * scales[i] : static_cast<double>(from) * scales[i]) / to;
-    });
+    double from = n.input(input).scale(), to = n.output().scale();
+    return Tensor::generate(DType::F64, {count}, [&](int64_t i) { return from * scales[i] / to; });
   }
 
   Value byRunTimeWeights(Value x) const {
@@ -148,7 +145,7 @@ Contraction convOf(const Node &n) {
 Value conv2d(const Node &n) {
   Contraction layer = convOf<ConvOptions>(n);
   layer.hasWordBias = n.options<ConvOptions>().bias_type() == TensorType::INT32;
-  layer.quantizesSymmetrically = n.input(1).scales().size() == 1;
+  layer.quantizesSymmetrically = llvm::all_equal(n.input(1).scales());
   return layer.build(n.value());
 }
 
@@ -212,7 +209,7 @@ Value batchMatmul(const Node &n) {
     return matmul(n.g, lhs, oriented(n.real(1), 1));
   }
   Tensor multiplier =
-      factor(static_cast<double>(n.input(0).scale() * n.input(1).scale()) / n.output().scale());
+      factor(static_cast<double>(n.input(0).scale()) * n.input(1).scale() / n.output().scale());
   if (isByte(n.value(0)) && isByte(n.value(1))) {
     Value lhs = oriented(n.centred(0), 0);
     return n.rescaled(integerMatmul(n.g, lhs, oriented(n.centred(1), 1)), {multiplier});

@@ -65,8 +65,11 @@ Value normalizeLength(const Node &n) {
   Expr x = n.centred(), squares(n.g, n.g.reduce(Reduction::Sum, square(x), -1));
   if (!n.input().isQuantized())
     return x / sqrt(squares).clamped(1e-6, infinity);
-  Value codes = n.g.call("fixed_point.h", "qc_over_root", {x, squares, n.g.integer(7)}, DType::I32,
-                         Shape(shapeOf(x)))[0];
+  // The kernel for uint8 scales up before it multiplies, which rounds differently.
+  int early = n.input().type() == DType::U8 ? 7 : 0;
+  Value codes =
+      n.g.call("fixed_point.h", "qc_over_root", {x * (1 << early), squares, n.g.integer(7 - early)},
+               DType::I32, Shape(shapeOf(x)))[0];
   return saturate(x.with(codes) + n.output().zeroPoint(), n.output().type());
 }
 

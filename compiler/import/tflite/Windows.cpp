@@ -83,23 +83,31 @@ Expr stretchCodes(Expr x, const Stretch &along) {
 }
 
 Value resizeBilinear(const Node &n) {
-  bool isFixed = n.input().type() == DType::I8;
-  Expr x(n.g, isFixed || n.input().isFloat() ? n.value() : n.g.toFloat(n.value()));
-  for (int64_t axis : {2, 1}) {
-    Stretch along(n, axis, n.option(&BilinearOptions::aligns_corners),
-                  n.option(&BilinearOptions::has_half_pixels));
-    float half = along.hasHalfPixels ? 0.5F : 0;
-    x = isFixed ? stretchCodes(x, along)
-                : x.with(resample(n.g, x, axis, along.count, Interpolation::Linear, [&](int64_t i) {
-                    return (static_cast<float>(i) + half) * along.step() - half;
-                  }));
+  auto along = [&](int64_t axis) {
+    return Stretch(n, axis, n.option(&BilinearOptions::aligns_corners),
+                   n.option(&BilinearOptions::has_half_pixels));
+  };
+  DType type = n.input().type();
+  if (type == DType::I8) {
+    Expr x = stretchCodes(stretchCodes({n.g, n.value()}, along(2)), along(1));
+    return saturate((x + (x < 0).choose((1 << 19) - 1, x.like(1 << 19))) >> 20, type);
   }
-  if (isFixed)
-    return saturate((x + (x < 0).choose((1 << 19) - 1, x.like(1 << 19))) >> 20, DType::I8);
-  Codes codes = Codes::allOf(n.input().isFloat() ? DType::I8 : n.input().type());
-  return n.input().isFloat() ? Value(x)
-                             : n.g.quantize(x, codes.type, factor(1), noZeroPoint(), Rounding::Away,
-                                            codes.min, codes.max);
+  if (type == DType::I16) {
+    // The result has 36 bits, so its last 10 are kept apart.
+    Expr rows = stretchCodes({n.g, n.value()}, along(2)), low = stretchCodes(rows & 1023, along(1)),
+         x = stretchCodes(rows >> 10, along(1)) + (low >> 10);
+    return saturate((x + (x < 0).choose((low & 1023).clamped(0, 1) + 511, 512)) >> 10, type);
+  }
+  Value x = Expr(n.g, n.value()).real();
+  for (const Stretch &stretch : {along(2), along(1)}) {
+    float half = stretch.hasHalfPixels ? 0.5F : 0;
+    x = resample(n.g, x, stretch.axis, stretch.count, Interpolation::Linear,
+                 [&](int64_t i) { return (static_cast<float>(i) + half) * stretch.step() - half; });
+  }
+  if (n.input().isFloat())
+    return x;
+  Codes codes = Codes::allOf(type);
+  return n.g.quantize(x, type, factor(1), noZeroPoint(), Rounding::Away, codes.min, codes.max);
 }
 
 /// The spatial axes that a block shape covers, and the padding or the crops for all axes.
