@@ -51,7 +51,7 @@ target_link_libraries(qcompile-opt PRIVATE MLIROptLib)
 
 if(QCOMPILE_FUZZ)
   list(FILTER library_sources INCLUDE REGEX
-       "/(compiler/(import|data|interpreter)/|compiler/(Model|Diagnostics)|dialects/(graph|Types)|support/)")
+       "/(compiler/(import|data|interpreter)/|compiler/(Model|Diagnostics)|dialects/(graph|Types)|passes/FoldC|support/)")
   set_property(TARGET qcompile-core PROPERTY SOURCES ${library_sources})
   set(sanitizers -fsanitize=fuzzer,address,undefined,float-cast-overflow -fno-sanitize=vptr)
   target_compile_options(qcompile-core PUBLIC ${sanitizers} -fno-sanitize-recover=all -O1 -gline-tables-only

@@ -25,7 +25,12 @@ struct Binding {
   bool isWritten = false;
 
   bool isSame(const Binding &other) const {
-    return region == other.region && offset == other.offset;
+    return region == other.region && offset == other.offset && bytes == other.bytes;
+  }
+  void cover(const Binding &other) {
+    int64_t end = std::max(offset + bytes, other.offset + other.bytes);
+    offset = std::min(offset, other.offset);
+    bytes = end - offset;
   }
   bool conflictsWith(const Binding &other) const {
     return (isWritten || other.isWritten) && region == other.region &&
@@ -157,7 +162,8 @@ private:
     return {Status, 0, wordBytes};
   }
 
-  /// A launch's constants share one binding, since a device may have as few as four.
+  /// A device may have as few as four bindings. So a launch's constants share one, and where it has
+  /// many operands, so do those that it reads from the arena, or from the state.
   Interface bind(kernel::LaunchOp launch, func::FuncOp function, SmallVector<Binding> &bindings) {
     auto slotOf = [&](Binding binding) {
       auto *same =
@@ -171,6 +177,21 @@ private:
     for (Value pointer : launch.getPointers())
       if (auto data = pointer.getDefiningOp<kernel::WeightsOp>())
         constants.push_back(data.getValue());
+    auto isWritten = [&](size_t index) {
+      return function.getArgAttr(index, kernel::writtenAttribute) != nullptr;
+    };
+    auto isResult = [&](const Binding &binding) {
+      return !bindings.empty() && binding.isSame(bindings.front());
+    };
+    std::map<int64_t, Binding> covers;
+    constexpr size_t surelyBound = 3;
+    if (launch.getPointers().size() - constants.size() + !constants.empty() > surelyBound)
+      for (auto [index, pointer] : llvm::enumerate(launch.getPointers()))
+        if (isa_and_present<kernel::BufferOp, kernel::StateOp>(pointer.getDefiningOp()) &&
+            !isWritten(index)) {
+          Binding own = bindingOf(pointer);
+          covers.try_emplace(own.region, own).first->second.cover(own);
+        }
     Interface interface;
     int64_t nextConstant = 0;
     for (auto [index, pointer] : llvm::enumerate(launch.getPointers())) {
@@ -181,8 +202,11 @@ private:
         interface.places.push_back({-1});
       } else {
         Binding binding = bindingOf(pointer);
-        binding.isWritten = function.getArgAttr(index, kernel::writtenAttribute) != nullptr;
-        interface.places.push_back({slotOf(binding)});
+        binding.isWritten = isWritten(index);
+        Binding whole = !binding.isWritten && covers.contains(binding.region) && !isResult(binding)
+                            ? covers.at(binding.region)
+                            : binding;
+        interface.places.push_back({slotOf(whole), binding.offset - whole.offset});
       }
     }
     // The host learns of an error only at the end, so what the caller sees must ask for itself.

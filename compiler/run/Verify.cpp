@@ -116,6 +116,13 @@ std::string foldAndVerify(Model &model, ArrayRef<Sample> samples) {
 std::string verifyLibrary(const Library &library, const Toolchain &toolchain,
                           ArrayRef<Sample> samples) {
   std::vector<Sample> results = Harness(library, toolchain, /*watchLayers=*/true).run(samples);
+  // Watching a GPU waits after each dispatch, which would hide a missing barrier.
+  if (library.target().isGpu())
+    for (auto [watched, whole] :
+         llvm::zip_equal(results, Harness(library, toolchain, /*watchLayers=*/false).run(samples)))
+      for (auto [found, expected] :
+           llvm::zip_equal(whole, ArrayRef(watched).take_back(whole.size())))
+        compare(found, expected, 0, [] { return "an output, with no layer watched"; });
   func::FuncOp function = library.function();
   Runner runner(library.model, function);
   graph::SizedStrides sized(function);

@@ -46,6 +46,8 @@ def with_constants(case, kept):
 
 @pytest.mark.parametrize("name", CASES)
 def test_node(qcompile, tmp_path, name):
+    if name.endswith("dilations_large_count_include_pad_is_1_ceil_mode_is_True"):
+        pytest.xfail("it counts what hangs over the padding, which ONNX Runtime and PyTorch do not")
     case = CASES[name]
     expected = [np.asarray(as_array(value)) for value in case.data_sets[0][1]]
     for kept in range(len(case.model.graph.input), 0, -1):

@@ -23,7 +23,7 @@ def test_every_unsupported_pytorch_node_is_listed(qcompile):
         "  aten.nonzero.default: qcompile does not have this operator",
         "    places (in encoder.sum)",
         "    again",
-        "  aten.dropout.default: it is in training mode; call eval() before exporting",
+        "  aten.dropout.default: it is in training mode; call model.eval() before exporting",
         "    noise",
     ]
     assert "supply them in C with --operator" in message

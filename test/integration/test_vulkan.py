@@ -106,3 +106,25 @@ def test_transposed_conv_stays_in_integers(qcompile, tier):
     assert "f32>\n" not in re.sub(
         ".*constant.*", "", qcompile(qcompile.save(model), "--stop-after=fold").stdout
     )
+
+
+def test_many_operands_share_bindings(qcompile, tmp_path):
+    model = Pt2()
+    x = model.input([8])
+    parts = [model.op("softmax", model.op("mul", x, other=i + 1.0), dim=0) for i in range(40)]
+    path = qcompile.save(model.returning(model.op("cat", x, [320], tensors=parts)))
+    assert "equal to the interpreter" in qcompile("verify", path, "-t", "vulkan").stdout
+    qcompile(path, "-t", "vulkan")
+    assert int(re.search(r"MOST_BINDINGS = (\d+)", (tmp_path / "net/net.c").read_text())[1]) <= 4
+
+
+def test_the_last_of_equal_indices_wins(qcompile):
+    model = Pt2()
+    cache = model.constant(np.zeros((4, 3)))
+    rows, index = model.input((300, 3)), model.input([300], "int64")
+    changed = model.keep(cache, model.op("index_copy", cache, dim=0, index=index, source=rows))
+    values = np.float32(np.arange(900).reshape(300, 3))
+    found = qcompile.run(
+        model.returning(model.op("relu", changed)), values, np.arange(300) % 4, target="vulkan"
+    )
+    np.testing.assert_array_equal(found, values[-4:])

@@ -2,8 +2,8 @@
 
 // Each filter's weights total 8 * 3, which the zero point multiplies.
 // CHECK-LABEL: @by_token
-// CHECK: %[[SUMS:.*]] = graph.conv %arg0, {{.*}} -> tensor<2x1xi32>
 // CHECK: %[[ZERO:.*]] = graph.widen %arg2
+// CHECK: %[[SUMS:.*]] = graph.conv %arg0, {{.*}} -> tensor<2x1xi32>
 // CHECK: %[[TOTAL:.*]] = graph.constant dense<24>
 // CHECK: %[[EXCESS:.*]] = graph.binary mul %[[ZERO]], %[[TOTAL]]
 // CHECK: %[[CENTRED:.*]] = graph.binary sub %[[SUMS]], %[[EXCESS]]
@@ -31,9 +31,9 @@ func.func @weights_only(%x: tensor<2x32xf32>) -> tensor<2x1xf32> {
   return %2 : tensor<2x1xf32>
 }
 
-// Padding stands for the zero point, which no kernel knows in advance.
+// Padding stands for the zero point, which no kernel knows in advance, so it is written out.
 // CHECK-LABEL: @padded
-// CHECK: graph.conv {{.*}} : (tensor<4x1xf32>, tensor<1x3x1xf32>)
+// CHECK: graph.conv {{.*}}padding = array<i64: 0, 0>{{.*}} : (tensor<6x1xi8>, tensor<1x3x1xi8>)
 func.func @padded(%x: tensor<4x1xi8>, %xs: tensor<f32>, %xz: tensor<i8>) -> tensor<4x1xf32> {
   %s = graph.constant dense<0.5> : tensor<f64>
   %z = graph.constant dense<0> : tensor<i32>

@@ -83,6 +83,11 @@ public:
 
   Toolchain toolchain() const {
     requireLibrary();
+    model.function().walk([&](graph::CallOp op) {
+      if (graph::isUsersCall(op) && options.toolchain.linked.empty())
+        fail("running the model needs your function {}; name its C file with --link",
+             op.getCallee());
+    });
     // The harness has a layer hook of its own, and turns it on when it needs it.
     ToolchainOptions chosen = options.toolchain;
     chosen.flags += " -U" + settings.macro("LAYER_HOOK");

@@ -102,21 +102,24 @@ std::string buildUpdate(KernelBuilder &b, UpdateOp op) {
           slices = sizeOf(op.getIndices());
   int64_t blocks = sizeOf(op) / (extent * inner), unit = unitOf(op, inner);
   Pointer indices = b.input(op.getIndices(), "indices"), source = b.input(op.getSource(), "source");
-  // In place, an invocation stands for an element of the source, and otherwise for one of the
-  // result.
-  Count count = op.getInPlace() ? b.liveTiles(op.getSource(), slices, inner, 1) : Count{extent};
-  count.factor *= blocks * inner / unit;
+  // An invocation stands for an element of the result. In place it stands for one of a slice, and
+  // takes the slices in order, since an index may come twice.
+  Count count{(op.getInPlace() ? 1 : extent) * blocks * inner / unit};
   b.forInvocations("item", count, [&](Index item) {
     SmallVector<Index> at = delinearize(item, Shape{INT32_MAX, blocks, inner / unit});
     auto place = [&](Pointer all, int64_t rows, Index row) {
       return all + ((at[1] * rows + row) * inner + at[2] * unit);
     };
-    if (op.getInPlace()) {
-      Index index = b.loadIndex(indices, at[0]);
-      return b.when(b.compare(Test::ult, index, extent), [&] {
-        b.copy(place(b.output(), extent, index), place(source, slices, at[0]), unit);
-      });
-    }
+    if (op.getInPlace())
+      return (void)b.loop("slice", 0, b.live(op.getSource(), op.getAxis()), 1, {},
+                          [&](Index slice, const Values &none) {
+                            Index index = b.loadIndex(indices, slice);
+                            b.when(b.compare(Test::ult, index, extent), [&] {
+                              b.copy(place(b.output(), extent, index), place(source, slices, slice),
+                                     unit);
+                            });
+                            return none;
+                          });
     Index last(b, b.loop("slice", 0, b.live(op.getSource(), op.getAxis()), 1,
                          {Index(-1).materialize(b)}, [&](Index slice, const Values &found) {
                            Value isMine = b.compare(Test::eq, b.loadIndex(indices, slice), at[0]);

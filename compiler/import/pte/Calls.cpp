@@ -92,6 +92,12 @@ std::optional<aten::Argument> computeNumber(GraphBuilder &g, const Invocation &c
       g, arithmetic.at(name)(lhs, n.has("other") ? Expr(g, n.tensorAs("other", type)) : lhs));
 }
 
+bool reads(const ImportOptions &options, const Invocation &call, size_t position) {
+  aten::Found found = aten::findOperator(call.name);
+  return !found.op || options.operators.contains(call.name) ||
+         position < signatureOf(found.name, call.overload).size();
+}
+
 Outcome invoke(GraphBuilder &g, const ImportOptions &options, const Invocation &call) {
   if (options.operators.contains(call.name))
     return callUsers(g, options.operators.at(call.name), call);

@@ -32,6 +32,8 @@ struct Outcome {
 Outcome invoke(GraphBuilder &g, const ImportOptions &options, const Invocation &call);
 /// For the operators on sizes and positions, whose result is a number. Empty for any other.
 std::optional<aten::Argument> computeNumber(GraphBuilder &g, const Invocation &call);
+/// Whether the call reads an argument. Those after its signature include scratch memory.
+bool reads(const ImportOptions &options, const Invocation &call, size_t position);
 /// The names of an operator's leading arguments.
 llvm::SmallVector<llvm::StringRef> signatureOf(llvm::StringRef name, llvm::StringRef overload);
 

@@ -197,8 +197,9 @@ private:
       ids.pop_back();
     if (!results.empty() && llvm::all_of(results, [&](int64_t id) { return isEmpty(id); }))
       return;
-    for (int64_t id : ids)
-      call.arguments.push_back(argumentAt(id));
+    for (auto [position, id] : llvm::enumerate(ids))
+      if (reads(options, call, position))
+        call.arguments.push_back(argumentAt(id));
     if (std::optional<aten::Argument> number = computeNumber(g, call)) {
       numbers[returned] = *number;
       return;
