@@ -32,7 +32,8 @@ public:
       withContext(toText(entry.name()).str(), [&] { build(entry); });
     }
     std::map<size_t, Value> outputs;
-    for (size_t place = arguments; int64_t id : llvm::reverse(toIntegers(graph.outputs())))
+    Shape ids = toIntegers(graph.outputs());
+    for (size_t place = arguments; int64_t id : llvm::reverse(ids))
       if (entryOf(id).content_as_TensorEntry() && place > countOf(graph.inputs()))
         outputs[--place] = tensorOf(id);
     return outputs;
