@@ -1,6 +1,12 @@
 cmake_minimum_required(VERSION 3.25)
 project(qcompile VERSION 0.1.0 LANGUAGES C CXX)
 
+set(QCOMPILE_PROGRAM "" CACHE FILEPATH "A qcompile that is built already, to package it")
+if(QCOMPILE_PROGRAM)
+  include(cmake/Install.cmake)
+  return()
+endif()
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -31,6 +37,8 @@ target_compile_definitions(qcompile-core PUBLIC QCOMPILE_VERSION="${PROJECT_VERS
 # The interpreter rounds after every float step, so nothing may be fused. Assertions stay on.
 target_compile_options(qcompile-core PUBLIC
   -Wall -Wextra -Werror -ffp-contract=off -ffunction-sections -fdata-sections $<$<CONFIG:>:-O2>)
+set_source_files_properties(compiler/recipes/Rounding.cpp PROPERTIES
+  COMPILE_OPTIONS "-isystem${EIGEN3_INCLUDE_DIR};-DEIGEN_NO_DEBUG")
 target_precompile_headers(qcompile-core PRIVATE cmake/Precompiled.h)
 target_link_options(qcompile-core PUBLIC LINKER:--gc-sections,--as-needed)
 target_link_libraries(qcompile-core PUBLIC
@@ -67,3 +75,6 @@ add_custom_command(
           ${PROJECT_SOURCE_DIR}/examples/stripes/stripes.json
   DEPENDS compiler/import/tflite/Schema.fbs examples/stripes/stripes.json)
 add_custom_target(examples ALL DEPENDS examples/stripes.tflite)
+
+set(QCOMPILE_PROGRAM $<TARGET_FILE:qcompile>)
+include(cmake/Install.cmake)

@@ -1,5 +1,7 @@
 find_package(MLIR 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
 find_package(FlatBuffers REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)

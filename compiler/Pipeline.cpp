@@ -75,6 +75,13 @@ void runPhases(ModuleOp module, Phase done, Phase last, const Settings &settings
   run(manager, module);
 }
 
+void prepareForRecipe(ModuleOp module) {
+  PassManager manager(module.getContext());
+  addPasses(manager, Phase::Simplify, {}, -1);
+  manager.addNestedPass<func::FuncOp>(createFormNorms());
+  run(manager, module);
+}
+
 void dropFloatEdges(ModuleOp module) {
   PassManager manager(module.getContext());
   manager.addNestedPass<func::FuncOp>(createDropFloatEdges());

@@ -19,6 +19,9 @@ void registerDialects(mlir::DialectRegistry &registry);
 void runPhases(mlir::ModuleOp module, Phase done, Phase last, const Settings &settings,
                int64_t arenaLimit = -1);
 
+/// The simplify phase, and what else a recipe needs in order to tell the layers apart.
+void prepareForRecipe(mlir::ModuleOp module);
+
 /// For `--io quantized`; needs the simplify phase.
 void dropFloatEdges(mlir::ModuleOp module);
 

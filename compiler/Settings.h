@@ -23,6 +23,14 @@ struct Settings {
   std::string weightsSection = {};
   std::string arenaSection = {};
 
+  /// One of `packageNames`.
+  std::string package = "static";
+  /// It is a part of a library that chooses among several.
+  bool isVariant = false;
+
+  bool isForFirmware() const {
+    return package == "esp-idf" || package == "zephyr" || package == "arduino";
+  }
   std::string macro(llvm::StringRef suffix) const {
     return llvm::StringRef(name).upper() + "_" + suffix.str();
   }

@@ -24,15 +24,28 @@ RankedTensorType toTensorType(MLIRContext *context, DType type, ArrayRef<int64_t
 }
 
 std::optional<DType> toDType(Type elementType) {
+  auto integer = dyn_cast<IntegerType>(elementType);
+  if (integer ? integer.isSigned() : !isa<Float32Type, Float64Type>(elementType))
+    return std::nullopt;
+  char kind = !integer ? 'f' : integer.isUnsigned() ? 'u' : 'i';
+  int64_t bits = integer ? integer.getWidth() : isa<Float32Type>(elementType) ? 32 : 64;
   for (const DTypeFacts &candidate : allDTypes())
-    if (toElementType(elementType.getContext(), candidate.type) == elementType)
+    if (candidate.kind == kind && 8 * candidate.bytes == bits)
       return candidate.type;
   return std::nullopt;
 }
 
-DType dtypeOf(Value value) { return toDType(getElementTypeOrSelf(value)).value(); }
+// Passes ask these all the time, and going through ShapedType's interface is slow.
 
-ArrayRef<int64_t> shapeOf(Value value) { return cast<ShapedType>(value.getType()).getShape(); }
+DType dtypeOf(Value value) {
+  auto tensor = dyn_cast<RankedTensorType>(value.getType());
+  return toDType(tensor ? tensor.getElementType() : getElementTypeOrSelf(value)).value();
+}
+
+ArrayRef<int64_t> shapeOf(Value value) {
+  auto tensor = dyn_cast<RankedTensorType>(value.getType());
+  return tensor ? tensor.getShape() : cast<ShapedType>(value.getType()).getShape();
+}
 
 ElementsAttr toAttribute(MLIRContext *context, const Tensor &tensor) {
   constexpr size_t largestCopy = 64 << 10;

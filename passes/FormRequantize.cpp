@@ -14,6 +14,8 @@ namespace qc {
 
 namespace {
 
+constexpr size_t mostTerms = 7;
+
 /// A float tensor as `bias + sum(integers[i] * scales[i])`, in doubles.
 struct Affine {
   SmallVector<Value> integers;
@@ -48,7 +50,7 @@ Affine affineForm(DequantizeOp op) {
 std::optional<Affine> affineForm(BinaryOp op, int depthLeft) {
   std::optional<Affine> lhs = affineForm(op.getLhs(), depthLeft);
   std::optional<Affine> rhs = lhs ? affineForm(op.getRhs(), depthLeft) : std::nullopt;
-  if (!lhs || !rhs)
+  if (!lhs || !rhs || lhs->integers.size() + rhs->integers.size() > mostTerms)
     return std::nullopt;
   BinaryKind kind = op.getKind();
   if (kind == BinaryKind::Sub)
@@ -93,10 +95,9 @@ LogicalResult formRequantize(QuantizeOp op, PatternRewriter &rewriter) {
   Tensor scale = constantOf(op.getScale()), zeroPoint = constantOf(op.getZeroPoint());
   range = evaluate(op, {range, scale, zeroPoint});
 
-  constexpr int deepest = 10;
-  constexpr size_t mostTerms = 6;
+  constexpr int deepest = 16;
   std::optional<Affine> form = affineForm(real, deepest);
-  if (!form || form->integers.empty() || form->integers.size() > mostTerms)
+  if (!form || form->integers.empty())
     return rewriter.notifyMatchFailure(op, "the input is no short sum of dequantized tensors");
   form->apply(scale, std::divides<>());
   SmallVector<Tensor> factors = form->scales;

@@ -75,6 +75,23 @@ public:
     return recreate(b, conv, operands, conv.getType());
   }
 
+  Value ofFloats(Value input) {
+    if (rankOf(conv.getWeights()) == 2 && conv.getGroups() == 1)
+      return scaledSums(input);
+    Value sums = recreate(b, conv, {input, constant(weights.codes)}, conv.getType());
+    return binary(BinaryKind::Mul, sums, perFilter(weights.scales.converted(DType::F32)));
+  }
+
+  Value ofBytes(DequantizeOp input) {
+    weights.scales =
+        combine(DType::F64, weights.scales, constantOf(input.getScale()), std::multiplies<>());
+    Value sums = scaledSums(input.getInput());
+    sums.getDefiningOp<ConvOp>().setInputZeroPoint(zeroPointOf(input));
+    sums.getDefiningOp()->setAttr(
+        whyFloatAttribute, b.getStringAttr("it sums in integers, and each group has a scale"));
+    return sums;
+  }
+
   Value ofQuantized(DynamicDequantizeOp input) {
     Value sums = weights.spans() == 1 ? withOneSpan(input) : withSpans(input);
     return explained(binary(BinaryKind::Mul, sums, input.getScale()));
@@ -155,13 +172,15 @@ private:
 LogicalResult scaleSums(ConvOp conv, PatternRewriter &rewriter) {
   DynamicDequantizeOp input = quantizedInput(conv);
   bool isLinear = rankOf(conv.getWeights()) == 2 && conv.getGroups() == 1;
-  std::optional<SpannedWeights> weights =
-      input || isLinear ? spannedWeights(conv.getWeights()) : std::nullopt;
+  std::optional<SpannedWeights> weights = spannedWeights(conv.getWeights());
   if (!weights || (weights->spans() > 1 && !isLinear))
     return rewriter.notifyMatchFailure(conv, "no scale can leave the sum");
+  bool hasBytes = weights->spans() > 1 && whyNotCodes(conv.getInput(), 1).empty();
   SumBuilder builder(rewriter, conv, std::move(*weights));
-  rewriter.replaceOp(conv,
-                     input ? builder.ofQuantized(input) : builder.scaledSums(conv.getInput()));
+  rewriter.replaceOp(conv, input ? builder.ofQuantized(input)
+                           : hasBytes
+                               ? builder.ofBytes(conv.getInput().getDefiningOp<DequantizeOp>())
+                               : builder.ofFloats(conv.getInput()));
   return success();
 }
 

@@ -91,13 +91,13 @@ public:
       add(convolve(input, *digits.high, times256(scale)));
   }
 
-  Value sum() const { return total; }
-
-private:
   void add(Value term) {
     total = total ? makeBinary(b, b.getLoc(), BinaryKind::Add, total, term) : term;
   }
 
+  Value sum() const { return total; }
+
+private:
   Value constant(const Tensor &tensor) { return makeConstant(b, b.getLoc(), tensor); }
 
   Value dequantize(Value codes, const Tensor &scale, int64_t zeroPoint) {
@@ -122,6 +122,17 @@ LogicalResult splitWideConv(ConvOp conv, PatternRewriter &rewriter) {
   auto input = conv.getInput().getDefiningOp<DequantizeOp>();
   auto dynamic = conv.getInput().getDefiningOp<DynamicDequantizeOp>();
   bool isQuantized = dynamic ? isByte(dynamic.getInput()) : whyNotCodes(conv.getInput(), 2).empty();
+  // Weights with a scale for each group are dequantized in another shape, and scale-sums takes
+  // them.
+  auto grouped = conv.getWeights().getDefiningOp<ReshapeOp>();
+  if (isQuantized && input && !isByte(input.getInput()) && grouped &&
+      grouped.getInput().getDefiningOp<DequantizeOp>()) {
+    Splitter splitter(rewriter, conv);
+    for (Value part : splitter.bytesOf(input))
+      splitter.add(recreate(rewriter, conv, {part, grouped}, conv.getType()));
+    rewriter.replaceOp(conv, splitter.sum());
+    return success();
+  }
   if (!isQuantized || !whyNotPerFilter(conv).empty())
     return rewriter.notifyMatchFailure(conv, "it has no integer form");
   auto weights = conv.getWeights().getDefiningOp<DequantizeOp>();

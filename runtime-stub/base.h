@@ -55,6 +55,8 @@
 QC_DEFINE_PIN(i8, int8_t)
 QC_DEFINE_PIN(u8, uint8_t)
 QC_DEFINE_PIN(i16, int16_t)
+QC_DEFINE_PIN(u16, uint16_t)
+QC_DEFINE_PIN(i32, int32_t)
 QC_DEFINE_PIN(f32, float)
 #endif
 

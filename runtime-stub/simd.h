@@ -65,3 +65,8 @@ QC_DEFINE_ACROSS_LANES(qc_max_lanes_f32, qc_f32, qc_max_f32(x, y))
 
 /* For a vector whose lanes are equal and not zero. */
 QC_INLINE qc_i32 qc_leading_zeros(qc_i32 x) { return qc_splat_i32(__builtin_clz((unsigned)x[0])); }
+
+/* The address may lie past the weights, where no pointer may point. */
+QC_INLINE void qc_prefetch(const void *from, ptrdiff_t bytes) {
+  __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)bytes));
+}

@@ -40,6 +40,9 @@ void publish(const Path &folder, const FileSet &files) {
   for (const auto &[name, contents] : files) {
     if (fs::is_directory(folder / name))
       fail("cannot write {}: it is a folder", (folder / name).string());
+    for (const Path &root : {staging.path(), folder})
+      if (fs::create_directories((root / name).parent_path(), error); error)
+        fail("cannot create the folder of {}: {}", (folder / name).string(), error.message());
     writeFile(staging / name, contents);
   }
   for (const auto &[name, contents] : files)

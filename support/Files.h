@@ -11,7 +11,7 @@
 namespace qc {
 
 using Path = std::filesystem::path;
-/// File contents by file name.
+/// File contents by relative path.
 using FileSet = std::map<std::string, std::string>;
 
 std::unique_ptr<llvm::MemoryBuffer> readFile(const Path &path);

@@ -4,6 +4,7 @@
 
 #include <llvm/Object/ArchiveWriter.h>
 #include <llvm/Object/ELFObjectFile.h>
+#include <llvm/Object/MachOUniversalWriter.h>
 
 using llvm::object::ObjectFile;
 
@@ -36,14 +37,23 @@ std::pair<uint64_t, uint64_t> findFunction(const Path &program, llvm::StringRef 
   return {};
 }
 
-std::string makeArchive(const std::vector<Path> &objects) {
+std::string makeUniversal(const std::vector<std::string> &archives) {
+  std::vector<std::unique_ptr<llvm::object::Archive>> parsed;
+  std::vector<llvm::object::Slice> slices;
+  for (const std::string &archive : archives)
+    slices.push_back(valueOrFail(llvm::object::Slice::create(
+        *parsed.emplace_back(valueOrFail(llvm::object::Archive::create({archive, ""}))))));
+  std::string bytes;
+  llvm::raw_string_ostream stream(bytes);
+  if (llvm::Error error = llvm::object::writeUniversalBinaryToStream(slices, stream))
+    fail("cannot join the architectures: {}", llvm::toString(std::move(error)));
+  return bytes;
+}
+
+std::string makeArchive(const FileSet &objects) {
   std::vector<llvm::NewArchiveMember> members;
-  for (const Path &object : objects) {
-    members.push_back(
-        valueOrFail(llvm::NewArchiveMember::getFile(object.string(), /*Deterministic=*/true)));
-    members.back().MemberName =
-        llvm::StringRef(object.native()).take_back(object.filename().native().size());
-  }
+  for (const auto &[name, bytes] : objects)
+    members.emplace_back(llvm::MemoryBufferRef(bytes, name));
   return valueOrFail(llvm::writeArchiveToBuffer(members, llvm::SymtabWritingMode::NormalSymtab,
                                                 members.front().detectKindFromObject(),
                                                 /*Deterministic=*/true, /*Thin=*/false))

@@ -26,6 +26,18 @@ bool isIdentifier(llvm::StringRef text) {
          llvm::all_of(text, [](char c) { return llvm::isAlnum(c) || c == '_'; });
 }
 
+std::string suggestionFor(llvm::StringRef mistyped, const std::vector<std::string> &names) {
+  auto distance = [&](llvm::StringRef name) {
+    return mistyped.size() > 1 && name.contains_insensitive(mistyped)
+               ? 1
+               : mistyped.edit_distance_insensitive(name);
+  };
+  auto nearest = std::ranges::min_element(names, {}, distance);
+  return nearest != names.end() && distance(*nearest) <= 1 + mistyped.size() / 4
+             ? " (did you mean " + *nearest + "?)"
+             : "";
+}
+
 std::string toCommentText(llvm::StringRef text) {
   constexpr size_t longest = 72;
   std::string result;

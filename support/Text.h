@@ -13,6 +13,9 @@ std::string toIdentifier(llvm::StringRef text, llvm::StringRef fallback);
 
 bool isIdentifier(llvm::StringRef text);
 
+/// As in ` (did you mean cortex-m4?)`, or nothing if no name is near.
+std::string suggestionFor(llvm::StringRef mistyped, const std::vector<std::string> &names);
+
 /// `text` as it can stand in a one-line C comment, cut to a readable length.
 std::string toCommentText(llvm::StringRef text);
 

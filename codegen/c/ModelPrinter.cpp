@@ -103,11 +103,8 @@ static void in_turn(void *context, {}_task *task, void *data, int count) {{
       return finishFunction(fmt::format("int {}_run", name), printed.parameters);
     if (used.contains("context"))
       printFrame();
-    Parameters all = printed.parameters;
-    all.insert(all.begin(),
-               {{Kind::Context, "parallel_for", fmt::format("{}_parallel_for *parallel_for", name)},
-                {Kind::Context, "context", "void *context"}});
-    finishFunction(fmt::format("int {}_run_parallel", name), all);
+    finishFunction(fmt::format("int {}_run_parallel", name),
+                   parallelParameters(name, printed.parameters));
     line(1,
          fmt::format("return {}_run_parallel(NULL, NULL, {});", name, names(printed.parameters)));
     for (const Parameter &parameter : printed.parameters)
@@ -319,6 +316,13 @@ Parameters sizeAndPorts(func::FuncOp model) {
                    declaration(argument.getType(), variable, output)});
   }
   return all;
+}
+
+Parameters parallelParameters(StringRef name, Parameters parameters) {
+  parameters.insert(parameters.begin(), {{Kind::Context, "parallel_for",
+                                          fmt::format("{}_parallel_for *parallel_for", name)},
+                                         {Kind::Context, "context", "void *context"}});
+  return parameters;
 }
 
 Parameters resetParameters(ArrayRef<Parameter> parameters) {

@@ -25,7 +25,8 @@ std::string declarations(llvm::ArrayRef<Parameter> parameters);
 std::string names(llvm::ArrayRef<Parameter> parameters);
 /// The last ones of NAME_run, for a function that launches kernels.
 Parameters sizeAndPorts(mlir::func::FuncOp model);
-/// Those of NAME_reset.
+/// Those of NAME_run_parallel, and of NAME_reset.
+Parameters parallelParameters(llvm::StringRef name, Parameters parameters);
 Parameters resetParameters(llvm::ArrayRef<Parameter> parameters);
 
 struct PrintedModel {

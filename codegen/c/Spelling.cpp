@@ -191,11 +191,13 @@ Expression spell(Operation *op, ArrayRef<Expression> operands) {
       .Case([&](kernel::BroadcastOp) { return onMemory("broadcast"); })
       .Case([&](kernel::LookupOp) { return onMemory("lookup"); })
       .Case([&](kernel::NarrowOp op) { return spellNarrow(op, operands); })
-      .Case<kernel::BroadcastInputsOp, kernel::CopyOp, kernel::DotOp, kernel::FinishSumsOp,
-            kernel::MultiplyAddOp, kernel::PrefetchOp, kernel::HighWordOp, kernel::MulHighOp,
-            kernel::LoadInputsOp, kernel::LoadWeightsOp, kernel::RoundOp, kernel::RoundingShiftOp,
-            kernel::UnpackNibblesOp, kernel::WidenWeightsOp, kernel::ZeroSumsOp>(
+      .Case<kernel::BroadcastInputsOp, kernel::CopyOp, kernel::DotOp, kernel::DotPairOp,
+            kernel::PairInputsOp, kernel::FinishSumsOp, kernel::MultiplyAddOp, kernel::PrefetchOp,
+            kernel::HighWordOp, kernel::MulHighOp, kernel::LoadInputsOp, kernel::LoadWeightsOp,
+            kernel::RoundOp, kernel::RoundingShiftOp, kernel::UnpackNibblesOp,
+            kernel::WidenWeightsOp, kernel::ZeroSumsOp>(
           [&](Operation *) { return call(op->getName().stripDialect(), operands); })
+      .Case([&](kernel::HalvesOp op) { return call("halves", operands, op.getHigh()); })
       .Case([&](kernel::PartOfWeightsOp op) {
         return call("part_of_weights", operands, op.getPart());
       })

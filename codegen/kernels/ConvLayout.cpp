@@ -13,15 +13,12 @@ DotTile dotFor(const Target &target, ConvOp op) {
     return target.floatDot;
   if (op.isDepthwise())
     return target.depthwiseDot;
+  if (target.pairDot && !op.getScales() && sizeOf(op) > shapeOf(op).back() &&
+      !fitNibbles(constantOf(op.getWeights())))
+    return *target.pairDot;
   bool widensTooMany = target.dot.inputType == DType::I16 && rankOf(op.getWeights()) == 2 &&
                        shapeOf(op.getInput()).back() > target.mostWidenedInputs;
   return widensTooMany ? plainDot(6, 2) : target.dot;
-}
-
-bool packsNibbles(ConvOp op) {
-  Value weights = op.getWeights();
-  return rankOf(weights) == 2 && op.getGroups() == 1 &&
-         shapeOf(weights).back() % ConvOp::spanUnit == 0 && fitNibbles(constantOf(weights));
 }
 
 } // namespace
@@ -51,7 +48,6 @@ ConvLayout::ConvLayout(const Target &target, ConvOp op, bool isStreamed)
       bandColumns(shape.columns.output() < 2 * target.bandColumns ? shape.columns.output()
                                                                   : target.bandColumns),
       spans(op.getScales() ? op.getSpans() : 0), weightBytes(facts(dtypeOf(op.getWeights())).bytes),
-      hasNibbles(packsNibbles(op)), loadsNibbles(hasNibbles && target.loadsNibbles),
       zero(op.getInputZeroPoint()) {
   DType source = dtypeOf(op.getInput());
   if (dot.kind == DotTile::Kind::Plain)
@@ -72,6 +68,11 @@ ConvLayout::ConvLayout(const Target &target, ConvOp op, bool isStreamed)
     planInterleaved();
   else
     planRuns(target, op);
+  bool isLinear = rankOf(op.getWeights()) == 2;
+  hasNibbles = op.getGroups() == 1 &&
+               (isLinear ? shape.channels : std::ssize(filterOrder)) % ConvOp::spanUnit == 0 &&
+               fitNibbles(constantOf(op.getWeights()));
+  loadsNibbles = hasNibbles && isLinear && target.loadsNibbles;
 }
 
 /// Dots run along the longest stretch of a window that is contiguous in memory, so that a first

@@ -74,9 +74,9 @@ struct ConvLayout {
   /// Of one weight, once it is unpacked.
   int64_t weightBytes;
   /// Whether the weights are stored two to a byte, and unpacked a tile of filters at a time.
-  bool hasNibbles;
+  bool hasNibbles = false;
   /// Whether a tile of one pixel unpacks them in registers instead.
-  bool loadsNibbles;
+  bool loadsNibbles = false;
   /// What a staged input holds for a real zero.
   int64_t zero;
   Lines lines = Lines::Copied;

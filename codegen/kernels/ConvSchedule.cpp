@@ -60,6 +60,8 @@ private:
   /// A single pixel takes its weights straight from memory; more keep them in registers.
   bool fits(int64_t pixels, int64_t n) const {
     pixels = std::max<int64_t>(pixels, layout.sumsZeroPoint() ? 2 : 1);
+    if (dot.kind == DotTile::Kind::Pairs)
+      return (pixels + pixels % 2) * n <= std::min(dot.mostSums, dot.registers - 2 * n);
     // A superscalar core also keeps the scaled total of each sum in a register.
     int64_t totals = layout.spans > 1 && target.isSuperscalar ? pixels * n : 0;
     return n <= dot.mostVectors && pixels * n <= dot.mostSums &&
@@ -78,8 +80,10 @@ private:
   }
 
   double tileCycles(double h, double w, double n) const {
-    constexpr double overhead = 10, exposedShare = 0.2, perNarrow = 2;
-    double pixels = h * w, arithmetic = pixels * n * dot.cycles;
+    constexpr double overhead = 10, exposedShare = 0.2;
+    double perNarrow = target.narrowCycles;
+    double pixels = h * w, alone = dot.kind == DotTile::Kind::Pairs ? std::fmod(pixels, 2) : 0,
+           arithmetic = (pixels + alone) * n * dot.cycles;
     double loads = n * dot.weightCycles + inputLoads(h, w, n) * dot.inputCycles,
            step = arithmetic + loads;
     if (target.isSuperscalar) {

@@ -62,6 +62,8 @@ int64_t ConvTile::weightsPerDot() const {
 Values ConvTile::sumWindow(ArrayRef<TapLoop> loops, Pointer window, Factors weights,
                            Pointer initial) {
   bool inAccumulators = dot.kind == DotTile::Kind::Accumulators || dot.kind == DotTile::Kind::Runs;
+  initial = b.pinnedConstant(initial, "initial");
+  weights.pointer = b.pinnedConstant(weights.pointer, "factors");
   auto start = [&](const Piece &vector) {
     return initial ? b.load(initial + vector.distance.back(), b.target().lanes)
                    : b.splat(dot.inputType, 0);
@@ -75,9 +77,19 @@ Values ConvTile::sumWindow(ArrayRef<TapLoop> loops, Pointer window, Factors weig
                        ? named(kernel::ZeroSumsOp::create(b, b.getType<kernel::SumsType>()), "sum")
                        : starts[i % vectors.size()]);
 
+  size_t count = sums.size();
+  if (dot.kind == DotTile::Kind::Pairs) {
+    // A last pixel that is alone pairs with itself.
+    sums.append(starts.begin(),
+                starts.begin() + static_cast<ptrdiff_t>(windows.size() % 2 * starts.size()));
+    swapHalves(sums);
+  }
   window = pinned(window, "taps");
   weights.pointer = pinned(weights.pointer, "factors");
   sums = sumTaps(loops, window, weights, sums);
+  if (dot.kind == DotTile::Kind::Pairs)
+    swapHalves(sums);
+  sums.truncate(count);
   if (inAccumulators)
     for (auto [i, sum] : llvm::enumerate(sums)) {
       Value finished =
@@ -186,7 +198,40 @@ Value ConvTile::broadcastInputs(Pointer from) {
   return kernel::BroadcastInputsOp::create(b, b.getType<kernel::InputsType>(), from.materialize());
 }
 
+void ConvTile::swapHalves(MutableArrayRef<Value> sums) {
+  for (; !sums.empty(); sums = sums.drop_front(2 * vectors.size()))
+    for (size_t i = 0; i < vectors.size(); ++i) {
+      Value first = sums[i], second = sums[vectors.size() + i];
+      sums[i] = named(kernel::HalvesOp::create(b, first, second, /*high=*/false), "sum");
+      sums[vectors.size() + i] =
+          named(kernel::HalvesOp::create(b, first, second, /*high=*/true), "sum");
+    }
+}
+
+Values ConvTile::addPairDots(Pointer taps, Factors factors, Values sums) {
+  Values weights;
+  for (int64_t half : {0, 1})
+    for (const Piece &vector : vectors)
+      weights.push_back(named(
+          loadWeights(factors + (vector.distance.back() + half * b.target().lanes / 2) * dot.depth),
+          "w"));
+  Value *sum = sums.begin();
+  for (size_t i = 0; i < windows.size(); i += 2) {
+    Value first = (taps + windows[i]).materialize(),
+          second = (taps + windows[std::min(i + 1, windows.size() - 1)]).materialize();
+    Value inputs = named(
+        kernel::PairInputsOp::create(b, b.getType<kernel::InputsType>(), first, second), "in");
+    for (Value weight : weights) {
+      *sum = named(kernel::DotPairOp::create(b, *sum, inputs, weight), "sum");
+      ++sum;
+    }
+  }
+  return sums;
+}
+
 Values ConvTile::addDots(Pointer taps, Factors factors, Values sums) {
+  if (dot.kind == DotTile::Kind::Pairs)
+    return addPairDots(taps, factors, std::move(sums));
   Values weights(vectors.size());
   Value loaded;
   auto weightsOf = [&](const Piece &vector) -> Value {

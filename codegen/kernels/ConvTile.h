@@ -43,6 +43,9 @@ private:
   Values sumTaps(llvm::ArrayRef<TapLoop> loops, Pointer taps, Factors factors, Values sums);
   Pointer pinned(Pointer pointer, llvm::StringRef name);
   Values addDots(Pointer taps, Factors factors, Values sums);
+  Values addPairDots(Pointer taps, Factors factors, Values sums);
+  /// From a vector for each of two pixels to one for each half of the filters, or back.
+  void swapHalves(llvm::MutableArrayRef<mlir::Value> sums);
   mlir::Value loadWeights(Factors from);
   mlir::Value loadNibbles(Factors from);
   mlir::Value loadInputs(Pointer from, int64_t count);

@@ -42,6 +42,8 @@ public:
         base = source.tensor ? b.row(source.tensor, base, epilogue.row)
                              : base + epilogue.row * source.rowStride;
       base = base.at(offset, source.name + "_at");
+      if (!source.tensor && isa_and_present<ConvOp>(epilogue.layer.getAnchor()))
+        base = b.pinnedConstant(base, source.name + "_at");
     }
     return base + offsetOf(source, at);
   }

@@ -52,6 +52,12 @@ Pointer KernelBuilder::constant(const Tensor &data, StringRef name) {
   return addParameter(data.type(), name, data, /*written=*/false);
 }
 
+Pointer KernelBuilder::pinnedConstant(Pointer constant, StringRef name) {
+  if (!constant || !target().pinsConstants)
+    return constant;
+  return {*this, named(kernel::PinOp::create(*this, constant.materialize()), name)};
+}
+
 Pointer KernelBuilder::scratch(DType type, int64_t elements, StringRef name, bool kept) {
   int64_t bytes = elements * facts(type).bytes;
   if (shareCount == 1)

@@ -76,6 +76,7 @@ public:
   Pointer output() { return {*this, kernel.getArgument(0)}; }
   Pointer input(mlir::Value tensor, llvm::StringRef name = "input");
   Pointer constant(const Tensor &data, llvm::StringRef name);
+  Pointer pinnedConstant(Pointer constant, llvm::StringRef name);
   Pointer scratch(DType type, int64_t elements, llvm::StringRef name, bool kept = false);
   Pointer shared(DType type, int64_t elements);
   Pointer ranges(mlir::Value tensor, int64_t elements);

@@ -7,15 +7,13 @@
 namespace qc {
 
 llvm::ArrayRef<Target> allTargets() {
-  static const Target targets[] = {portableTarget(),
-                                   avx2Target(),
-                                   avx512VnniTarget(),
-                                   cortexM0Target(),
-                                   cortexDspTarget("cortex-m4", "fpv4-sp-d16"),
-                                   cortexM55Target(),
-                                   lx6Target(),
-                                   hifi4Target(),
-                                   s3Target(),
+  static const Target targets[] = {portableTarget(),  avx2Target(),
+                                   avxVnniTarget(),   avx512VnniTarget(),
+                                   neonTarget(),      dotprodTarget(),
+                                   i8mmTarget(),      appleTarget(),
+                                   cortexM0Target(),  cortexDspTarget("cortex-m4", "fpv4-sp-d16"),
+                                   cortexM55Target(), lx6Target(),
+                                   hifi4Target(),     s3Target(),
                                    vulkanTarget()};
   return targets;
 }
@@ -50,6 +48,14 @@ std::optional<Target> findTarget(llvm::StringRef name, llvm::StringRef goal) {
     target.optimizationFlag = "-Os";
   }
   return target;
+}
+
+Words targetNames() {
+  Words names = {"host", "reference"};
+  for (const Target &target : allTargets())
+    names.push_back(target.name);
+  names.insert(names.end(), {"cortex-m7", "cortex-m33", "esp32", "esp32s3"});
+  return names;
 }
 
 bool hostCanRun(const Target &target) {

@@ -17,6 +17,8 @@ struct DotTile {
     Plain,
     /// `kernel.dot` on an ordinary vector of sums.
     Vector,
+    /// `kernel.dot_pair`, on two pixels by half a vector of filters.
+    Pairs,
     /// `kernel.dot` on sums that stay in accumulators until they are finished.
     Accumulators,
     /// Likewise, but a hand-written loop, `kernel.dot_run`, covers each contiguous run.
@@ -63,6 +65,8 @@ struct CrossCompiler {
   /// If not empty, clang's own assembler will not do, and llvm-mc runs with these.
   Words assemblerFlags = {};
   bool hasFloatAbi = false;
+  /// Whether its C library has threads and mapped files.
+  bool hasPosix = false;
 };
 
 /// How to run its code under QEMU.
@@ -97,6 +101,8 @@ struct Target {
   DotTile dot;
   DotTile depthwiseDot = {};
   DotTile floatDot = {};
+  /// In place of `dot`, where there are always several pixels.
+  std::optional<DotTile> pairDot = {};
 
   /// Whether loads cost nothing while arithmetic runs.
   bool isSuperscalar = false;
@@ -105,11 +111,16 @@ struct Target {
   int64_t prefetchBytes = 0;
   /// Whether tiles use `kernel.pin`.
   bool pinsPointers = false;
+  /// Whether they pin each constant too, lest a compiler load it before the loop, and then spill
+  /// it.
+  bool pinsConstants = false;
   /// Per vector of weights that comes from beyond the nearest memory.
   double farLoadCycles = 0;
   /// Per byte staged, and per vector that passes through an epilogue.
   double stageCycles = 1;
   double epilogueCycles = 10;
+  /// Of one `kernel.narrow`.
+  double narrowCycles = 2;
   /// Staged input that stays in the nearest memory, and in the next.
   int64_t nearBytes = 0;
   int64_t farBytes = 0;
@@ -136,8 +147,11 @@ struct Target {
 
   /// The files of runtime-stub/ that define its vectors.
   Words headers;
-  /// What this machine's CPU needs to run it, as the C compiler and LLVM name them.
+  /// What a CPU needs to run it, as LLVM names them, and the flags that let a C compiler use them.
   Words cpuFeatures = {};
+  Words featureFlags = {};
+  /// The file of runtime-stub/ that asks a CPU for those, if there is one.
+  std::string cpuCheck = {};
   /// The header of runtime-stub/ with C models of its instructions, if there is one.
   std::string models = {};
   std::optional<CrossCompiler> cross = {};
@@ -154,6 +168,7 @@ llvm::ArrayRef<Target> allTargets();
 const Target *findTarget(llvm::StringRef name);
 /// The same, with its facts set for one of `goalNames`. Empty for an unknown name or goal.
 std::optional<Target> findTarget(llvm::StringRef name, llvm::StringRef goal);
+Words targetNames();
 bool hostCanRun(const Target &target);
 
 /// A plain multiply and add, for a core with that many registers to spare.
@@ -161,7 +176,14 @@ DotTile plainDot(int64_t registers, double cycles = 1);
 
 Target portableTarget();
 Target avx2Target();
+Target avxVnniTarget();
 Target avx512VnniTarget();
+Target neonTarget();
+Target dotprodTarget();
+Target i8mmTarget();
+Target appleTarget();
+/// The same kernels, compiled for one of Apple's systems.
+Target onApple(Target target, const std::string &triple);
 Target cortexM0Target();
 /// For a core with the DSP extension, as compilers name it, and the FPU that it may have.
 Target cortexDspTarget(const std::string &core, const std::string &fpu);

@@ -144,8 +144,7 @@ std::vector<std::string> arrayNames(const ZipReader &zip, llvm::ArrayRef<Port> p
   return named ? names : zip.names();
 }
 
-Column fromNpy(llvm::StringRef contents, const Port &input, const InputOptions &options) {
-  Tensor array = parseNpy(contents);
+Column fromNpy(const Tensor &array, const Port &input, const InputOptions &options) {
   int64_t elements = elementCount(array.shape().take_back(input.shape.size()));
   return withSize(input, elements,
                   [&](const Port &port) { return fromArray(array, port, options); });
@@ -164,7 +163,7 @@ std::vector<Column> readColumns(const Path &path, llvm::StringRef contents,
                                                  : facts(ports.front().type).bytes),
                      [&](const Port &port) { return fromBytes(contents, port, options); })};
   if (isNpy(contents))
-    return {fromNpy(contents, ports.front(), options)};
+    return {fromNpy(parseNpy(contents), ports.front(), options)};
   if (isPicture(contents))
     return {withSize(ports.front(), 1,
                      [&](const Port &port) { return fromPicture(contents, port, options); })};
@@ -177,7 +176,7 @@ std::vector<Column> readColumns(const Path &path, llvm::StringRef contents,
     ZipReader zip(path);
     std::vector<Column> columns;
     for (const std::string &name : arrayNames(zip, ports))
-      columns.push_back(fromNpy(zip.read(name), ports[columns.size()], options));
+      columns.push_back(fromNpy(parseNpy(zip.read(name)), ports[columns.size()], options));
     return columns;
   }
   if (extension == ".csv" || extension == ".tsv" || extension == ".txt") {
@@ -234,6 +233,53 @@ std::vector<std::optional<Shape>> peekShapes(const InputOptions &options) {
   return shapes;
 }
 
+SampleFile::SampleFile(const Model &model, const Path &path, const InputOptions &shared)
+    : model(model), options(shared) {
+  options.files = {path.string()};
+  options.isShared = true;
+  std::shared_ptr<llvm::MemoryBuffer> file = readFile(path);
+  withContext(path.string(), [&] {
+    if (isNpy(file->getBuffer()))
+      arrays = {parseNpy(file->getBuffer(), file)};
+    if (isZip(file->getBuffer()) && path.extension() == ".npz")
+      for (ZipReader zip(path); const std::string &name : arrayNames(zip, model.inputs)) {
+        auto stored = std::make_shared<Tensor>(zip.map(name));
+        arrays.push_back(parseNpy(stored->bytes(), stored));
+      }
+    if (std::max<size_t>(arrays.size(), 1) != model.inputs.size())
+      fail("the model has {} inputs, so each file must be an .npz with an array for each",
+           model.inputs.size());
+  });
+  auto hasSampleAxis = [&](const Tensor &array, const Port &port) {
+    return array.rank() > 0 && array.shape().front() == arrays.front().shape().front() &&
+           (array.rank() > std::ssize(port.shape) || array.size() > elementCount(port.shape) ||
+            (array.rank() == std::ssize(port.shape) && port.shape.front() == 1));
+  };
+  if (llvm::equal(arrays, model.inputs, hasSampleAxis)) {
+    count = arrays.front().shape().front();
+    return;
+  }
+  arrays.clear();
+  if (!isPicture(file->getBuffer()))
+    count = (samples = readInputs(model, options).samples).size();
+}
+
+Sample SampleFile::operator[](size_t index) const {
+  if (arrays.empty())
+    return (samples.empty() ? samples = readInputs(model, options).samples : samples)[index];
+  std::vector<Column> columns;
+  for (auto [array, port] : llvm::zip_equal(arrays, model.inputs))
+    columns.push_back(
+        fromNpy(array.viewed(array.type(), array.shape().drop_front(),
+                             static_cast<int64_t>(array.bytes().size() / count * index)),
+                port, options));
+  Inputs inputs;
+  addSamples(inputs, model, columns);
+  if (inputs.samples.size() != 1)
+    fail("an array may have only one axis of samples");
+  return inputs.samples.front();
+}
+
 Inputs readInputs(const Model &model, const InputOptions &options) {
   auto wrongCount = [&] {
     auto expected = llvm::map_to_vector(model.inputs, [](const Port &port) {
@@ -261,7 +307,7 @@ Inputs readInputs(const Model &model, const InputOptions &options) {
   }
   if (!columns.empty() || inputs.samples.empty())
     throw wrongCount();
-  if (!hasPicture && !(options.mean.empty() && options.deviation.empty()))
+  if (!hasPicture && !options.isShared && !(options.mean.empty() && options.deviation.empty()))
     throw UsageError("--mean and --std apply to pictures, and no input is one");
   return inputs;
 }

@@ -18,6 +18,8 @@ struct InputOptions {
   /// A pixel becomes `(pixel / 255 - mean) / deviation`. One number, or one for each channel.
   std::vector<double> mean;
   std::vector<double> deviation;
+  /// Whether those may be meant for other data than these files.
+  bool isShared = false;
 };
 
 struct Inputs {
@@ -30,6 +32,24 @@ struct Inputs {
 std::vector<std::optional<Shape>> peekShapes(const InputOptions &options);
 
 Inputs readInputs(const Model &model, const InputOptions &options);
+
+/// One file with all of a model's inputs. Arrays are converted a sample at a time.
+class SampleFile {
+public:
+  SampleFile(const Model &model, const Path &path, const InputOptions &options);
+
+  size_t size() const { return count; }
+  Sample operator[](size_t index) const;
+
+private:
+  const Model &model;
+  InputOptions options;
+  /// One for each input, with a leading axis of samples. Empty for any other kind of file.
+  std::vector<Tensor> arrays;
+  /// Read when first needed, if the file can hold only one.
+  mutable std::vector<Sample> samples;
+  size_t count = 1;
+};
 
 /// The same on every run. Values cover the range that the model's quantizers take, and sizes go
 /// from the bound to the least and to the middle.

@@ -3,6 +3,7 @@
 #include "support/Error.h"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Alignment.h>
 #include <llvm/Support/Endian.h>
 #include <llvm/Support/Regex.h>
 
@@ -35,7 +36,7 @@ DType parseType(StringRef code) {
 
 } // namespace
 
-Tensor parseNpy(StringRef contents) {
+Tensor parseNpy(StringRef contents, const std::shared_ptr<const void> &owner) {
   if (!isNpy(contents) || contents.size() < magicAndVersion + 4)
     fail("this is not a NumPy array");
   bool longHeader = contents[6] > 1;
@@ -58,6 +59,9 @@ Tensor parseNpy(StringRef contents) {
          describe(type, shape), data.size());
 
   bool fortran = field(header, "fortran_order", "(True|False)") == "True";
+  if (owner && !fortran && description.front() != '>' &&
+      llvm::isAddrAligned(llvm::Align(width), data.data()))
+    return Tensor::borrow(type, shape, data.data(), owner);
   Tensor tensor = Tensor::fromBytes(type, fortran ? Shape(llvm::reverse(shape)) : shape, data);
   if (description.front() == '>')
     for (char *element = tensor.data(); element != tensor.data() + data.size(); element += width)

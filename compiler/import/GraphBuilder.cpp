@@ -295,6 +295,7 @@ Value GraphBuilder::placeholder(function_ref<std::pair<DType, Shape>()> declared
   Type type;
   try {
     auto [elementType, shape] = declared();
+    checkShape(shape);
     type = toTensorType(builder.getContext(), elementType, shape);
   } catch (const Error &) {
     type = toTensorType(builder.getContext(), DType::F32, {});

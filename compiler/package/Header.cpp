@@ -84,6 +84,8 @@ std::string printOptionalMacros(const Library &library) {
   }
   if (library.checksIndices)
     define("An index or a position is outside its table or its cache.", "ERROR_INDEX", 1);
+  if (!library.variants.empty() || library.target().name == "apple")
+    define("The CPU can run none of the library's kernels.", "ERROR_CPU", 3);
   return text;
 }
 
@@ -98,8 +100,7 @@ typedef void {0}_parallel_for(void *context, {0}_task *task, void *data, int cou
 )",
                                  library.name());
   text += prototype(library, "int", "run_parallel",
-                    fmt::format("{}_parallel_for *parallel_for, void *context, {}", library.name(),
-                                c::declarations(library.parameters)));
+                    c::declarations(c::parallelParameters(library.name(), library.parameters)));
   if (library.hasPool())
     text += fmt::format(R"(
 /* A parallel-for on POSIX threads, whose context is a pool; link with -pthread. `threads` counts the
@@ -119,6 +120,9 @@ std::string printOptionalFunctions(const Library &library) {
                         library.target().isGpu() ? "" : " Call it before the first run.") +
             prototype(library, library.target().isGpu() ? "int" : "void", "reset",
                       c::declarations(c::resetParameters(library.parameters)));
+  if (library.hasCpuCheck())
+    text += "\n/* Returns 1 if this CPU can run the library, and else 0. */\n" +
+            prototype(library, "int", "is_supported", "void");
   if (library.target().threads > 1)
     text += printThreadFunctions(library);
   if (library.settings.weightsFile)

@@ -2,10 +2,10 @@
 
 #include "codegen/spirv/ProgramPrinter.h"
 #include "compiler/Pipeline.h"
+#include "compiler/package/Facts.h"
 #include "compiler/package/Report.h"
 #include "compiler/package/Sources.h"
 #include "compiler/package/Toolchain.h"
-#include "dialects/graph/Summary.h"
 #include "dialects/kernel/Kernel.h"
 #include "support/Error.h"
 #include "support/Progress.h"
@@ -15,24 +15,6 @@ using namespace mlir;
 
 namespace qc {
 namespace {
-
-LayerFacts factsOf(graph::LayerOp layer, kernel::LaunchOp launch,
-                   const graph::SizedStrides &sized) {
-  int64_t weightBytes = 0;
-  for (Value pointer : launch.getPointers())
-    if (auto weights = pointer.getDefiningOp<kernel::WeightsOp>())
-      weightBytes += weights.getValue().getNumElements() * facts(kernel::pointeeOf(pointer)).bytes;
-  std::string method = launch.getMethod().str();
-  if (layer.getStreamed())
-    method +=
-        layer.getKeptRows() ? fmt::format(", keeps {} row(s)", layer.getKeptRows()) : ", by rows";
-  return {graph::nodeName(layer),
-          launch.getSummary().str(),
-          method,
-          graph::multiplyAccumulates(layer),
-          weightBytes,
-          sized.of(layer).size()};
-}
 
 Library generate(const Model &model, const Settings &settings, int64_t arenaLimit) {
   Progress progress("building kernels");
@@ -49,10 +31,7 @@ Library generate(const Model &model, const Settings &settings, int64_t arenaLimi
   for (auto buffer : function.getOps<kernel::BufferOp>())
     if (buffer.getInput())
       library.inputOffsets.push_back(buffer.getOffset().value());
-  graph::SizedStrides sized(library.function());
-  for (auto [layer, launch] :
-       llvm::zip(library.function().getOps<graph::LayerOp>(), kernel::launchesOf(function)))
-    library.layers.push_back(factsOf(layer, launch, sized));
+  gatherFacts(library, function);
   c::PrintedModel printed = (settings.target.isGpu() ? shader::printProgram : c::printModel)(
       *module, settings.name, settings.target, settings.weightsFile);
   library.parameters = printed.parameters;
@@ -112,7 +91,11 @@ Library closestToLimit(const Model &model, const Settings &settings, const Toolc
 } // namespace
 
 Words Library::sourceNames() const {
-  Words names = {name() + ".c", name() + "_weights.c"};
+  Words names = {name() + ".c"};
+  if (variants.empty())
+    names.push_back(name() + "_weights.c");
+  if (variants.empty() && hasCpuCheck())
+    names.push_back(name() + "_cpu.c");
   if (settings.selfTest)
     names.push_back(name() + "_self_test.c");
   if (hasPool())
@@ -142,6 +125,7 @@ Library buildLibrary(const Model &model, const Settings &settings, const Toolcha
   Settings thrifty = settings;
   thrifty.goal = "ram";
   thrifty.target = findTarget(settings.target.name, thrifty.goal).value();
+  thrifty.target.cross = settings.target.cross;
   thrifty.target.threads = settings.target.threads;
   thrifty.target.optimizationFlag = settings.target.optimizationFlag;
   Library smaller = closestToLimit(model, thrifty, toolchain, firstTry);

@@ -36,6 +36,34 @@ Json toJson(llvm::ArrayRef<Port> ports) {
   return list;
 }
 
+Json toJson(const recipes::Accuracy &accuracy) {
+  Json report = {{"recipe", accuracy.recipe},
+                 {"calibrated_samples", accuracy.calibratedSamples},
+                 {"tested_samples", accuracy.testedSamples},
+                 {"kept_out", accuracy.wereKeptOut},
+                 {"top1_agreement", accuracy.agreement ? Json(*accuracy.agreement) : Json()},
+                 {"outputs", Json::array()},
+                 {"layers", Json::array()}};
+  for (const recipes::Accuracy::Entry &output : accuracy.outputs)
+    report["outputs"].push_back({{"name", output.name}, {"snr_db", output.decibels}});
+  for (const recipes::Accuracy::Entry &layer : accuracy.layers)
+    report["layers"].push_back(
+        {{"name", layer.name}, {"scheme", layer.scheme}, {"snr_db", layer.decibels}});
+  return report;
+}
+
+/// How NAME_run departs from an arena, a state, a size, the inputs and the outputs.
+Words extraParameters(const Library &library) {
+  Words names;
+  for (const c::Parameter &parameter : library.parameters)
+    if (parameter.kind < c::Parameter::Kind::Size && parameter.name != "arena" &&
+        parameter.name != "state")
+      names.push_back(parameter.name);
+  if (library.settings.overwriteInput)
+    names.emplace_back("inputs in the arena");
+  return names;
+}
+
 } // namespace
 
 std::string toJson(const Library &library) {
@@ -64,6 +92,9 @@ std::string toJson(const Library &library) {
                  {"flash_bytes", compilation ? Json(compilation->flashBytes) : Json()},
                  {"compiler", compilation ? Json(compilation->compiler) : Json()},
                  {"flags", compilation ? Json(compilation->flags) : Json()},
+                 {"cpu_check", library.hasCpuCheck()},
+                 {"extra_parameters", extraParameters(library)},
+                 {"quantization", library.accuracy ? toJson(*library.accuracy) : Json()},
                  {"layers", Json::array()},
                  {"float_nodes", Json::array()}};
   for (const LayerFacts &layer : library.layers)
@@ -71,7 +102,8 @@ std::string toJson(const Library &library) {
                                 {"operation", layer.summary},
                                 {"kernel", layer.method},
                                 {"macs", layer.multiplyAccumulates},
-                                {"weight_bytes", layer.weightBytes}});
+                                {"weight_bytes", layer.weightBytes},
+                                {"live_bytes", layer.liveBytes}});
   for (const auto &[name, reason] : floatNodes(model))
     report["float_nodes"].push_back({{"name", name}, {"reason", reason}});
   return report.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
@@ -99,9 +131,8 @@ std::string describeSizes(const Library &library) {
                      describeRam(library));
 }
 
-std::string toText(const Library &library) {
-  const Model &model = library.model;
-  std::string text = fmt::format("{} for {}\n", model.fileName, library.target().name);
+std::string describePorts(const Model &model) {
+  std::string text;
   for (auto [kind, ports] :
        {std::pair("input ", &model.inputs), std::pair("output", &model.outputs)})
     for (const Port &port : *ports)
@@ -111,22 +142,35 @@ std::string toText(const Library &library) {
                                             port.quantization->zeroPoint)
                               : "");
 
-  Table table({">#", "node", "operation", "kernel", ">MACs", ">weights"});
-  int64_t macs = 0, weights = 0;
-  for (auto [index, layer] : llvm::enumerate(library.layers)) {
-    table.add({std::to_string(index), shortened(layer.name), layer.summary, layer.method,
-               withCommas(layer.multiplyAccumulates), withCommas(layer.weightBytes)});
-    macs += layer.multiplyAccumulates;
-    weights += layer.weightBytes;
-  }
-  table.add({"", "total", "", "", withCommas(macs), withCommas(weights)});
-  text += "\n" + table.str() + "\n" + describeSizes(library) + "\n";
+  return text;
+}
 
+std::string describeFloats(const Model &model) {
   auto nodes = floatNodes(model);
-  text += nodes.empty() ? "No node computes in float.\n" : "\nThese nodes compute in float:\n";
+  std::string text =
+      nodes.empty() ? "No node computes in float.\n" : "\nThese nodes compute in float:\n";
   for (const auto &[name, reason] : nodes)
     text += fmt::format("  {}: {}\n", name, reason);
   return text;
+}
+
+std::string toText(const Library &library) {
+  Table table({">#", "node", "operation", "kernel", ">MACs", ">weights", ">live RAM"});
+  int64_t macs = 0, weights = 0, peak = 0;
+  for (auto [index, layer] : llvm::enumerate(library.layers)) {
+    table.add({std::to_string(index), shortened(layer.name), layer.summary, layer.method,
+               withCommas(layer.multiplyAccumulates), withCommas(layer.weightBytes),
+               withCommas(layer.liveBytes)});
+    macs += layer.multiplyAccumulates;
+    weights += layer.weightBytes;
+    peak = std::max(peak, layer.liveBytes);
+  }
+  table.add({"", "total", "", "", withCommas(macs), withCommas(weights), withCommas(peak)});
+  return fmt::format("{} for {}\n{}\n{}\n{}\n{}{}", library.model.fileName, library.target().name,
+                     describePorts(library.model), table.str(), describeSizes(library),
+                     describeFloats(library.model),
+                     library.accuracy ? "\n" + library.accuracy->describe(/*withLayers=*/true)
+                                      : "");
 }
 
 } // namespace qc

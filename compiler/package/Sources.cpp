@@ -5,6 +5,7 @@
 #include "support/Text.h"
 
 #include <llvm/Support/Endian.h>
+#include <llvm/Support/xxhash.h>
 
 #include <set>
 
@@ -27,6 +28,8 @@ std::string printRoutines(const Library &library) {
 }
 
 std::string printKernels(const Library &library, const std::string &code) {
+  if (!library.variants.empty())
+    return code;
   if (library.target().isGpu())
     return "\n#include \"" + library.name() + ".h\"\n" + code;
   bool isPassed = library.settings.weightsFile;
@@ -77,11 +80,13 @@ _Alignas({alignment})
   return text + "\n};\n";
 }
 
-std::string printWeightInclusion(const Library &library) {
+/// The checksum makes build tools see new weights in a file that only includes them.
+std::string printWeightInclusion(const Library &library, llvm::StringRef weights) {
   const std::string &section = library.settings.weightsSection;
   return fmt::format(
       R"(
-/* Compile with this folder on the include path, so that the assembler finds the bytes. */
+/* Compile with this folder on the include path, so that the assembler finds the bytes.
+ * Their checksum is {checksum:016x}. */
 
 #include <stdint.h>
 
@@ -97,6 +102,7 @@ extern const uint8_t {name}_weights[];
 
 __asm__(BEGIN ".incbin \"{name}_weights.bin\"\n.text\n");
 )",
+      fmt::arg("checksum", llvm::xxh3_64bits(weights)),
       fmt::arg("section", section.empty() ? ".rodata." + library.name() + "_weights" : section),
       fmt::arg("name", library.name()), fmt::arg("alignment", library.target().alignment));
 }
@@ -118,17 +124,31 @@ std::string printWeightCheck(const Library &library, llvm::StringRef weights) {
                   sumOfSums));
 }
 
+std::string printCpuCheck(const Library &library) {
+  std::string needs;
+  for (llvm::StringRef feature : library.target().cpuFeatures)
+    needs += "#define NEEDS_" + feature.upper() + "\n";
+  return printStub(library, library.target().cpuCheck, needs + "\n");
+}
+
 std::string printCMakeDependencies(const Library &library) {
+  std::string text;
+  for (const Library &variant : library.variants)
+    text += fmt::format("include(${{CMAKE_CURRENT_LIST_DIR}}/"
+                        "{0}.model.cmake)\ntarget_link_libraries({1} PRIVATE {0})\n",
+                        variant.name(), library.name());
   const char *package = library.target().isGpu() ? "Vulkan" : "Threads";
   if (!library.hasPool() && !library.target().isGpu())
-    return "";
-  return fmt::format("find_package({0} REQUIRED)\ntarget_link_libraries({1} PUBLIC {0}::{0})\n",
+    return text;
+  return text +
+         fmt::format("find_package({0} REQUIRED)\ntarget_link_libraries({1} PUBLIC {0}::{0})\n",
                      package, library.name());
 }
 
 std::string printCMakeTarget(const Library &library) {
   return fmt::format(
       R"(
+include_guard(GLOBAL)
 add_library({name} STATIC
   ${{CMAKE_CURRENT_LIST_DIR}}/{sources})
 target_include_directories({name} PUBLIC ${{CMAKE_CURRENT_LIST_DIR}})
@@ -160,36 +180,43 @@ std::vector<std::string> kernelFlags(const Target &target, bool withInstructionS
   // The kernels are unrolled as far as is good for them.
   std::vector<std::string> flags = {target.optimizationFlag, "-fno-unroll-loops"};
   if (withInstructionSet)
-    for (const std::string &feature : target.cpuFeatures)
-      flags.push_back("-m" + feature);
+    llvm::append_range(flags, target.featureFlags);
   return flags;
+}
+
+std::string bannerOf(const Library &library) {
+  return fmt::format("/* {} {} from {}\n * (SHA-256 {}). Do not edit. */\n", generatedMark.data(),
+                     QCOMPILE_VERSION, toCommentText(library.model.fileName), library.model.hash);
 }
 
 FileSet printSources(const Library &library, const std::string &code, std::string weights) {
   const std::string &name = library.name();
-  // The hash makes build tools see new weights in a file that only includes them.
-  std::string banner =
-      fmt::format("/* {} {} from {}\n * (SHA-256 {}). Do not edit. */\n", generatedMark.data(),
-                  QCOMPILE_VERSION, toCommentText(library.model.fileName), library.model.hash);
+  std::string banner = bannerOf(library);
   std::string cmakeBanner =
       fmt::format("# {} {}. Do not edit.\n", generatedMark.data(), QCOMPILE_VERSION);
   FileSet files = {{name + ".h", banner + printHeader(library)},
                    {name + ".c", banner + printKernels(library, code)},
                    {name + ".model.cmake", cmakeBanner + printCMakeTarget(library)},
                    {"CMakeLists.txt", cmakeBanner + cmakeLists.str()}};
-  if (!library.target().isGpu())
-    files[name + "_helpers.h"] = banner + helperHeader(library.target()) + printRoutines(library);
   if (library.settings.selfTest)
     files[name + "_self_test.c"] = banner + printSelfTest(library);
   if (library.hasPool())
     files[name + "_thread_pool.c"] = banner + printStub(library, "threads.c");
   if (library.hasMapper())
     files[name + "_map_weights.c"] = banner + printStub(library, "weights/map.c");
-  bool isArray = !library.settings.weightsFile && weights.size() <= largestArray;
+  if (!library.variants.empty())
+    return files;
+  if (!library.target().isGpu())
+    files[name + "_helpers.h"] = banner + helperHeader(library.target()) + printRoutines(library);
+  if (library.hasCpuCheck())
+    files[name + "_cpu.c"] = banner + printCpuCheck(library);
+  // Arduino's build gives the assembler no include path.
+  bool isArray = !library.settings.weightsFile &&
+                 (weights.size() <= largestArray || library.settings.package == "arduino");
   files[name + "_weights.c"] =
       banner + (isArray                        ? printWeightArray(library, weights)
                 : library.settings.weightsFile ? printWeightCheck(library, weights)
-                                               : printWeightInclusion(library));
+                                               : printWeightInclusion(library, weights));
   if (!isArray)
     files[name + "_weights.bin"] = std::move(weights);
   return files;

@@ -99,7 +99,7 @@ std::optional<Toolchain> Toolchain::find(const Target &target, const ToolchainOp
 }
 
 Toolchain::Toolchain(const Target &target, const ToolchainOptions &options, std::string path)
-    : target(&target), program(std::move(path)),
+    : target(target), program(std::move(path)),
       version(llvm::StringRef(runProgram({program, "--version"}, program + " does not run"))
                   .split('\n')
                   .first),
@@ -139,17 +139,16 @@ bool Toolchain::hasHeader(const std::string &name) const {
 }
 
 std::string Toolchain::supportArchive() const {
-  Words command = {findProgram({target->cross->vendorProgram}), "-print-libgcc-file-name"};
+  Words command = {findProgram({target.cross->vendorProgram}), "-print-libgcc-file-name"};
   if (command.front().empty())
     return "";
-  llvm::append_range(command,
-                     llvm::concat<const std::string>(target->cross->vendorFlags, abiFlags));
+  llvm::append_range(command, llvm::concat<const std::string>(target.cross->vendorFlags, abiFlags));
   return llvm::StringRef(runProgram(command, command.front() + " failed")).trim().str();
 }
 
 std::string Toolchain::run(const Path &folder, const Words &arguments) const {
   if (isEmulating())
-    writeFile(folder / Path(target->models).filename(), runtimeStub(target->models));
+    writeFile(folder / Path(target.models).filename(), runtimeStub(target.models));
   Words command = {program, "-I" + folder.string()};
   llvm::append_range(command, llvm::concat<const std::string>(flags, arguments));
   return runProgram(command, "the C compiler " + program + " failed");
@@ -173,20 +172,47 @@ Path Toolchain::compileObject(const Path &folder, const std::string &name,
   return object;
 }
 
+std::string Toolchain::linkShared(const Library &library, const FileSet &objects) const {
+  TemporaryFolder folder;
+  publish(folder.path(), objects);
+  Words arguments = {"-shared",        "-fPIC", "-pthread",
+                     "-Wl,-Bsymbolic", "-o",    (folder / library.sharedName()).string()};
+  for (const std::string &name : llvm::make_first_range(objects))
+    arguments.push_back((folder / name).string());
+  llvm::append_range(arguments, chosen.linked);
+  arguments.emplace_back(target.isGpu() ? "-lvulkan" : "-lm");
+  run(folder.path(), arguments);
+  return readFile(folder / library.sharedName())->getBuffer().str();
+}
+
 void Toolchain::compile(Library &library) const {
   Progress progress("compiling C");
   TemporaryFolder folder;
   publish(folder.path(), library.files);
   Compilation compilation{.compiler = version, .flags = flags, .stackBytes = {}};
-  std::vector<Path> objects;
   for (const std::string &name : library.sourceNames()) {
-    objects.push_back(compileObject(folder.path(), name, {"-fstack-usage"}));
-    compilation.flashBytes += loadedBytes(objects.back());
+    Path object =
+        compileObject(folder.path(), name,
+                      library.settings.package == "shared" ? Words{"-fstack-usage", "-fPIC"}
+                                                           : Words{"-fstack-usage"});
+    compilation.flashBytes += loadedBytes(object);
+    compilation.objects[object.filename()] = readFile(object)->getBuffer();
   }
   // A GPU's driver takes stack that nobody states.
-  if (!target->isGpu())
+  if (!target.isGpu())
     compilation.stackBytes = worstStack(folder / (library.name() + ".su"), library);
-  library.files[library.archiveName()] = makeArchive(objects);
+  std::optional<int64_t> own = compilation.stackBytes;
+  for (Library &variant : library.variants) {
+    compilation.flashBytes += variant.compilation.value().flashBytes;
+    compilation.objects.merge(variant.compilation.value().objects);
+    compilation.stackBytes = own && variant.stackBytes()
+                                 ? std::max(compilation.stackBytes,
+                                            std::optional(*own + variant.stackBytes().value_or(0)))
+                                 : std::nullopt;
+  }
+  library.files[library.archiveName()] = makeArchive(compilation.objects);
+  if (library.settings.package == "shared" && !library.settings.isVariant)
+    library.files[library.sharedName()] = linkShared(library, compilation.objects);
   library.compilation = std::move(compilation);
 }
 

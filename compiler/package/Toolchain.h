@@ -43,9 +43,10 @@ public:
 
 private:
   Toolchain(const Target &target, const ToolchainOptions &options, std::string program);
+  std::string linkShared(const Library &library, const FileSet &objects) const;
   bool hasHeader(const std::string &name) const;
 
-  const Target *target;
+  Target target;
   std::string program;
   std::string version;
   Words flags;

@@ -87,7 +87,7 @@ private:
 } // namespace
 
 std::string bench(const Library &library, const Toolchain &toolchain, const Sample &sample,
-                  bool asJson) {
+                  bool asJson, Profile &profile) {
   const Target &target = library.target();
   if (toolchain.isEmulating() && !target.cross)
     fail("{} would run on C models of its instructions here, and their time means nothing",
@@ -97,6 +97,9 @@ std::string bench(const Library &library, const Toolchain &toolchain, const Samp
   Cost parts =
       target.isGpu() ? whole : Harness(library, toolchain, /*watchLayers=*/true).measure(sample);
   Unit unit(target, toolchain);
+  profile = {target.cross ? "Instructions" : "Microseconds", parts.layers};
+  for (double &cost : profile.layers)
+    cost *= target.cross ? 1 : 1e6;
 
   Words headings = {">#", "node", "operation", "kernel", ">MACs"};
   llvm::append_range(headings, unit.headings());

@@ -76,6 +76,7 @@ std::string describeModel(const Library &library, const ToolchainOptions &option
 #define HARNESS_BUFFERS {buffers}
 #define HARNESS_TOTAL_BYTES {total}
 #define HARNESS_LAYERS {layers}
+#define HARNESS_CHOOSES {chooses:d}
 #define HARNESS_THREADS {threads}
 #define HARNESS_TAKES_WEIGHTS {takes_weights}
 #define HARNESS_ARGUMENTS {arguments}
@@ -91,8 +92,9 @@ static const char harness_input_path[] = {input}, harness_result_path[] = {resul
       fmt::arg("buffers", buffers.size()), fmt::arg("alignment", library.target().alignment),
       fmt::arg("tier", options.tier.empty() ? "BEST" : llvm::StringRef(options.tier).upper()),
       fmt::arg("device", asCharacters(options.device)), fmt::arg("total", total),
-      fmt::arg("layers", library.layers.size()),
-      fmt::arg("threads", library.hasPool() ? library.target().threads : 1),
+      fmt::arg("layers", library.layers.size()), fmt::arg("chooses", !library.variants.empty()),
+      fmt::arg("threads",
+               library.hasPool() && !library.target().cross ? library.target().threads : 1),
       fmt::arg("takes_weights", library.settings.weightsFile ? 1 : 0),
       fmt::arg("arguments", c::names(arguments)), fmt::arg("reset", reset), fmt::arg("rows", rows),
       fmt::arg("input", asCharacters(folder / inputFile)),
@@ -141,6 +143,8 @@ void loadOperators(const Words &sources) {
 
 Toolchain toolchainToRun(const Target &target, ToolchainOptions options) {
   options.emulate |= !hostCanRun(target) && !target.emulator && !target.isGpu();
+  if (target.name == "apple")
+    fail("apple does not run here; aarch64-dotprod and x86-avx2 have the same kernels");
   if (options.emulate && target.models.empty())
     fail("{} {}; `qcompile targets` shows what runs here", target.name,
          hostCanRun(target) || target.emulator || target.isGpu()

@@ -8,10 +8,10 @@ namespace qc {
 /// models of the target's instructions.
 Toolchain toolchainToRun(const Target &target, ToolchainOptions options);
 
-/// Whether the programs of the target's emulator are installed.
 /// Builds the user's operators for this machine, so that the interpreter can call them.
 void loadOperators(const Words &sources);
 
+/// Whether the programs of the target's emulator are installed.
 bool hasEmulator(const Target &target);
 
 /// The names of this machine's Vulkan devices, in their order.

@@ -214,7 +214,7 @@ LogicalResult ConvOp::verify() {
   // conv C1
   bool hasBytes = dtypeOf(getWeights()) == DType::I8;
   bool integer = isByte(getInput()) && hasBytes && dtypeOf(*this) == DType::I32;
-  bool real = isFloat(getInput()) && isFloat(getWeights()) && isFloat(*this);
+  bool real = isFloat(getInput()) && (isFloat(getWeights()) || hasBytes) && isFloat(*this);
   bool scaled = (isByte(getInput()) || isFloat(getInput())) && hasBytes && isFloat(*this);
   if (!(getScales() ? scaled : integer || real) || rankOf(getWeights()) < 2)
     return refuse(*this, "cannot multiply {} by weights {} into {}", describe(getInput()),

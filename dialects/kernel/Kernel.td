@@ -316,6 +316,24 @@ def Kernel_DotOp : Kernel_Op<"dot", [Pure, AllTypesMatch<["sum", "result"]>]> {
   let results = (outs AnyTypeOf<[Kernel_Words, Kernel_SumsType]>:$result);
 }
 
+def Kernel_PairInputsOp : Kernel_Op<"pair_inputs", [Reads]> {
+  let summary = "Reads one dot's staged inputs for each of two pixels";
+  let arguments = (ins Kernel_PointerType:$first, Kernel_PointerType:$second);
+  let results = (outs Kernel_InputsType:$result);
+}
+
+def Kernel_DotPairOp : Kernel_Op<"dot_pair", [Pure, AllTypesMatch<["sum", "result"]>]> {
+  let summary = "Like `dot`, where each half of the lanes is for one pixel and the same filters";
+  let arguments = (ins Kernel_Words:$sum, Kernel_InputsType:$inputs, Kernel_WeightsType:$weights);
+  let results = (outs Kernel_Words:$result);
+}
+
+def Kernel_HalvesOp : Kernel_Op<"halves", [Pure, SameOperandsAndResultType]> {
+  let summary = "The low or the high half of one vector's lanes, and then that of another's";
+  let arguments = (ins Kernel_Words:$first, Kernel_Words:$second, UnitAttr:$high);
+  let results = (outs Kernel_Words:$result);
+}
+
 // A core may have a single accumulator, so the next three keep their order.
 
 def Kernel_ZeroSumsOp : Kernel_Op<"zero_sums", [Writes]> {

@@ -34,6 +34,10 @@ static inline __attribute__((always_inline)) void *port(int i) {
 }
 
 static void check_status(int status) {
+#if HARNESS_CHOOSES
+  if (status == HARNESS_MACRO(ERROR_CPU))
+    harness_fail("this CPU can run none of the targets\n");
+#endif
   if (status != 0)
     harness_fail("an index or a position in the input is outside its table or its cache\n");
 }

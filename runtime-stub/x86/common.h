@@ -19,8 +19,3 @@ QC_INLINE qc_i32 qc_high_word(qc_i32 a, qc_i32 b) { return qc_long_product(a, b,
   }
 QC_DEFINE_BYTES(i8, int8_t, qc_i32, 1)
 QC_DEFINE_BYTES(u8, uint8_t, qc_u32, 0)
-
-/* The address may lie past the weights, where no pointer may point. */
-QC_INLINE void qc_prefetch(const void *from, ptrdiff_t bytes) {
-  __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)bytes));
-}

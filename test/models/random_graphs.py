@@ -287,7 +287,9 @@ class RandomPt2(RandomGraph):
     def step_reduce(self, x):
         axes = self.pick([1], [-1], [0, 2], list(range(2, len(x.shape))))
         shape = np.ones(x.shape).sum(tuple(axes), keepdims=True).shape
-        return self.finish(self.model.op(self.pick("mean", "amax"), x, shape, dim=axes, keepdim=True))
+        return self.finish(
+            self.model.op(self.pick("mean", "amax"), x, shape, dim=axes, keepdim=True)
+        )
 
     def step_arithmetic(self, x):
         constant = self.finish(self.normal(self.broadcast_shape(x.shape)))

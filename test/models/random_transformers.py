@@ -116,7 +116,9 @@ class RandomDecoder(RandomTransformer):
         return self.returning(x)
 
     def rms(self, x):
-        mean = self.op("mean", self.op("mul", x, other=x), (*x.shape[:2], 1), dim=[-1], keepdim=True)
+        mean = self.op(
+            "mean", self.op("mul", x, other=x), (*x.shape[:2], 1), dim=[-1], keepdim=True
+        )
         return self.op("mul", x, other=self.op("rsqrt", self.op("add", mean, other=1e-5)))
 
     def gated(self, x):
@@ -125,7 +127,9 @@ class RandomDecoder(RandomTransformer):
 
     def pooled(self, x):
         kind = self.pick("mean", "amax")
-        return self.op("sub", x, other=self.op(kind, x, (x.shape[0], 1, x.shape[2]), dim=[1], keepdim=True))
+        return self.op(
+            "sub", x, other=self.op(kind, x, (x.shape[0], 1, x.shape[2]), dim=[1], keepdim=True)
+        )
 
     def mixed(self, x):
         """Attention that is spelled out, and in which every token sees every other."""

@@ -4,146 +4,34 @@
 #include "compiler/interpreter/Runner.h"
 #include "compiler/package/Folder.h"
 #include "compiler/package/Report.h"
+#include "compiler/recipes/Recipe.h"
 #include "compiler/run/Bench.h"
 #include "compiler/run/Verify.h"
 #include "support/Error.h"
 #include "support/Progress.h"
 #include "support/Table.h"
-#include "support/Zip.h"
+#include "tools/qcompile/Session.h"
 
 namespace qc {
 namespace {
 
-/// A model on its way through the phases.
-class Session {
-public:
-  explicit Session(const Options &options) : options(options), settings(options.settings) {
-    settings.name = libraryName(settings.name, options.model);
-    std::optional<Target> target = findTarget(isReference() ? "c" : options.target, settings.goal);
-    if (!target)
-      throw UsageError(fmt::format(
-          "there is no target \"{}\"; choose from host, {}, {}", options.target,
-          referenceTarget.data(),
-          fmt::join(llvm::map_to_vector(allTargets(), [](const Target &t) { return t.name; }),
-                    ", ")));
-    settings.target = *target;
-    settings.target.threads = options.threads;
-    refuseMisplacedOptions();
-    mlir::DialectRegistry registry;
-    registerDialects(registry);
-    context.appendDialectRegistry(registry);
-    context.loadAllAvailableDialects();
-    if (!options.toolchain.linked.empty())
-      loadOperators(options.toolchain.linked);
-    read(options.import.shapes);
-  }
+/// An output never replaces what the command reads.
+void refuseReplacing(const Options &options, const std::string &output) {
+  Words read = options.inputs.files;
+  read.insert(read.end(),
+              {options.model, options.labels, options.recipe.recipe, options.recipe.calibration});
+  llvm::append_range(
+      read, llvm::concat<const std::string>(options.import.dataFiles, options.toolchain.linked));
+  for (const std::string &path : read)
+    if (std::error_code missing; std::filesystem::equivalent(path, output, missing))
+      throw UsageError("the output would replace " + output + ", which this command reads");
+}
 
-  /// The interpreter computes each tensor at the size's bound, so this lowers that to what is
-  /// needed.
-  void fitTo(llvm::ArrayRef<Sample> samples) {
-    auto sizes =
-        llvm::map_to_vector(samples, [&](const Sample &sample) { return model.sizeOfRun(sample); });
-    std::vector<ShapeRequest> shapes = options.import.shapes;
-    for (const Port &port : model.inputs) {
-      if (!port.sizedAxis || !isZip(readFile(options.model)->getBuffer()))
-        continue;
-      ShapeRequest &request = shapes.emplace_back(ShapeRequest{port.name, {}});
-      for (int64_t extent : port.shape)
-        request.extents.push_back({extent, extent});
-      request.extents[*port.sizedAxis] = {*llvm::min_element(sizes), *llvm::max_element(sizes)};
-    }
-    if (shapes.size() > options.import.shapes.size())
-      read(shapes);
-  }
-
-  bool isReference() const { return options.target == referenceTarget; }
-
-  void advanceTo(Phase last) {
-    Progress progress("optimising");
-    withContext(options.model, [&] { runPhases(*model.module, phase, last, settings); });
-    phase = last;
-  }
-
-  std::string foldAndVerify(llvm::ArrayRef<Sample> samples) {
-    phase = Phase::Fold;
-    return qc::foldAndVerify(model, samples);
-  }
-
-  Library build(const Toolchain *toolchain) {
-    advanceTo(Phase::Fuse);
-    return withContext(options.model, [&] { return buildLibrary(model, settings, toolchain); });
-  }
-
-  /// With its archive, where there is a C compiler.
-  Library build() {
-    requireLibrary();
-    std::optional<Toolchain> toolchain = Toolchain::find(settings.target, options.toolchain);
-    return build(toolchain ? &*toolchain : nullptr);
-  }
-
-  Toolchain toolchain() const {
-    requireLibrary();
-    model.function().walk([&](graph::CallOp op) {
-      if (graph::isUsersCall(op) && options.toolchain.linked.empty())
-        fail("running the model needs your function {}; name its C file with --link",
-             op.getCallee());
-    });
-    // The harness has a layer hook of its own, and turns it on when it needs it.
-    ToolchainOptions chosen = options.toolchain;
-    chosen.flags += " -U" + settings.macro("LAYER_HOOK");
-    return toolchainToRun(settings.target, chosen);
-  }
-
-  std::vector<Sample> samplesOrRandom(int count) const {
-    return options.inputs.files.empty() ? randomSamples(model, count)
-                                        : readInputs(model, options.inputs).samples;
-  }
-
-  const Model &getModel() const { return model; }
-
-private:
-  void read(llvm::ArrayRef<ShapeRequest> shapes) {
-    Progress progress("reading the model");
-    ImportOptions chosen = options.import;
-    chosen.shapes = shapes;
-    chosen.examples = peekShapes(options.inputs);
-    model = importModel(context, options.model, chosen);
-    if (options.quantizedIo)
-      passIntegers();
-  }
-
-  void refuseMisplacedOptions() const {
-    if (settings.target.isGpu() && (options.threads > 1 || settings.fastRam ||
-                                    settings.overwriteInput || !settings.arenaSection.empty()))
-      throw UsageError("--threads, --fast-ram, --overwrite-input and --arena-section are for CPUs, "
-                       "not for vulkan");
-    if (!settings.target.isGpu() &&
-        !(options.toolchain.device.empty() && options.toolchain.tier.empty()))
-      throw UsageError("--device and --tier need --target vulkan");
-  }
-
-  void requireLibrary() const {
-    if (isReference())
-      throw UsageError("the reference target is the interpreter: it can only run and verify");
-  }
-
-  /// The result stands in for the imported graph, so `phase` stays.
-  void passIntegers() {
-    runPhases(*model.module, Phase::Import, Phase::Simplify, settings);
-    dropFloatEdges(*model.module);
-    readPorts(model);
-    for (const Port &port : llvm::concat<Port>(model.inputs, model.outputs))
-      if (facts(port.type).isFloat())
-        llvm::errs() << fmt::format(
-            "qcompile: note: \"{}\" stays float32: the model computes on it in float\n", port.name);
-  }
-
-  const Options &options;
-  Settings settings;
-  mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
-  Model model;
-  Phase phase = Phase::Import;
-};
+void writePage(const Options &options, const Library &library, const Profile &profile = {}) {
+  if (Path path = options.html; !path.empty())
+    publish(std::filesystem::absolute(path).parent_path(),
+            {{path.filename(), toHtml(library, profile)}});
+}
 
 /// With each location and each constant in its place.
 std::string printIr(mlir::ModuleOp module) {
@@ -180,24 +68,25 @@ std::string compileCommand(const Options &options) {
   Library library = session.build();
   Path folder = options.output.empty() ? library.name() : options.output;
   writeLibrary(library, folder);
+  const std::string &package = options.settings.package;
+  if (!library.compilation && package != "static")
+    return fmt::format("wrote {} for {}\n{}\n", folder.string(), library.target().name,
+                       describeSizes(library));
   if (!library.compilation)
     return fmt::format("wrote the sources to {}, but no archive: {}\n", folder.string(),
                        Toolchain::howToGetOne(library.target()));
-  return fmt::format("wrote {} for {}\n{}\n", (folder / library.archiveName()).string(),
-                     library.target().name, describeSizes(library));
+  std::string product = library.target().name == "apple" ? library.name() + ".xcframework"
+                        : package == "shared"            ? library.sharedName()
+                                                         : library.archiveName();
+  return fmt::format("wrote {} for {}\n{}\n", (folder / product).string(), library.target().name,
+                     describeSizes(library));
 }
 
 std::string runCommand(const Options &options) {
+  refuseReplacing(options, options.output);
   Session session(options);
   const Model &model = session.getModel();
   Inputs inputs = readInputs(model, options.inputs);
-  std::error_code missing;
-  auto isOutput = [&](const std::string &path) {
-    return std::filesystem::equivalent(path, options.output, missing);
-  };
-  if (isOutput(options.model) || isOutput(options.labels) ||
-      llvm::any_of(options.inputs.files, isOutput))
-    throw UsageError("--output would replace " + options.output + ", which this command reads");
   std::vector<std::string> labels;
   if (!options.labels.empty())
     labels = readLabels(options.labels, model);
@@ -208,9 +97,9 @@ std::string runCommand(const Options &options) {
     session.advanceTo(Phase::Fold);
     results = interpretAll(model, inputs.samples);
   } else {
-    Toolchain toolchain = session.toolchain();
+    Toolchain toolchain = session.toolchain(/*watchesLayers=*/false);
     results =
-        Harness(session.build(&toolchain), toolchain, /*watchLayers=*/false).run(inputs.samples);
+        Harness(session.build(toolchain), toolchain, /*watchLayers=*/false).run(inputs.samples);
   }
   if (!options.output.empty())
     writeNpz(options.output, results, inputs.hasSampleAxis);
@@ -223,24 +112,55 @@ std::string verifyCommand(const Options &options) {
   std::string report = session.foldAndVerify(samples);
   if (session.isReference())
     return report;
-  Toolchain toolchain = session.toolchain();
-  return report + verifyLibrary(session.build(&toolchain), toolchain, samples);
+  Toolchain toolchain = session.toolchain(/*watchesLayers=*/true);
+  return report + verifyLibrary(session.build(toolchain), toolchain, samples);
 }
 
 std::string benchCommand(const Options &options) {
+  refuseReplacing(options, options.html);
   Session session(options);
   Sample sample = session.samplesOrRandom(1).front();
-  Toolchain toolchain = session.toolchain();
-  return bench(session.build(&toolchain), toolchain, sample, options.json);
+  Toolchain toolchain = session.toolchain(/*watchesLayers=*/true);
+  Library library = session.build(toolchain);
+  Profile profile;
+  std::string report = bench(library, toolchain, sample, options.json, profile);
+  writePage(options, library, profile);
+  return report;
 }
 
 std::string inspectCommand(const Options &options) {
+  refuseReplacing(options, options.html);
   Session session(options);
   Library library = session.build();
+  writePage(options, library);
   return options.json ? toJson(library) : toText(library);
 }
 
 std::string operatorsCommand(const Options &) { return describeOperators(); }
+
+std::string recipesCommand(const Options &) { return recipes::describeRecipes(); }
+
+std::string completionCommand(const Options &options) {
+  std::string afterOptions, afterCommands;
+  for (const auto &[key, words] : options.vocabulary)
+    if (!key.empty())
+      (key.starts_with('-') ? afterOptions : afterCommands) +=
+          fmt::format("    {}) words='{}' ;;\n", key, fmt::join(words, " "));
+  return fmt::format(
+      R"script([ -n "${{ZSH_VERSION-}}" ] && autoload -U +X bashcompinit && bashcompinit
+_qcompile() {{
+  local word=${{COMP_WORDS[COMP_CWORD]}} words='{}'
+  case ${{COMP_WORDS[1]}} in
+{}  esac
+  case $word in -*) ;; *) [ "$COMP_CWORD" = 1 ] || words= ;; esac
+  case ${{COMP_WORDS[COMP_CWORD - 1]}} in
+{}  esac
+  COMPREPLY=($(compgen -W "$words" -- "$word"))
+}}
+complete -o default -F _qcompile qcompile
+)script",
+      fmt::join(options.vocabulary.at(""), " "), afterCommands, afterOptions);
+}
 
 std::string targetsCommand(const Options &options) {
   Table table({"target", "builds", "runs", "what it is"});

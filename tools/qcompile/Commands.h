@@ -4,6 +4,7 @@
 #include "compiler/data/Inputs.h"
 #include "compiler/import/Import.h"
 #include "compiler/package/Toolchain.h"
+#include "compiler/recipes/Quantize.h"
 
 namespace qc {
 
@@ -17,6 +18,7 @@ struct Options {
   Settings settings;
   int64_t threads = 1;
   ImportOptions import;
+  recipes::Request recipe;
   bool quantizedIo = false;
   /// The library's folder, or the .npz of `run`.
   std::string output;
@@ -25,6 +27,9 @@ struct Options {
   InputOptions inputs;
   std::string labels;
   bool json = false;
+  std::string html;
+  /// For completion: the words that may follow each command, and each option that has choices.
+  std::map<std::string, Words> vocabulary;
 };
 
 // Each returns what goes to standard output.
@@ -34,6 +39,8 @@ std::string verifyCommand(const Options &options);
 std::string benchCommand(const Options &options);
 std::string inspectCommand(const Options &options);
 std::string operatorsCommand(const Options &options);
+std::string recipesCommand(const Options &options);
+std::string completionCommand(const Options &options);
 std::string targetsCommand(const Options &options);
 
 } // namespace qc

@@ -1,8 +1,11 @@
+#include "compiler/package/Ecosystems.h"
+#include "compiler/recipes/Recipe.h"
 #include "support/Error.h"
 #include "support/Text.h"
 #include "tools/qcompile/Commands.h"
 
 #include <CLI/CLI.hpp>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/InitLLVM.h>
 #include <llvm/Support/PrettyStackTrace.h>
 #include <llvm/Support/Regex.h>
@@ -16,7 +19,8 @@ constexpr int refused = 1, wrongUsage = 2;
 void addModelOptions(CLI::App &command, Options &options) {
   command.add_option("MODEL", options.model,
                      "A .pt2, .pte, .tflite or .onnx, or qcompile's own .mlir");
-  command.add_option("-t,--target", options.target, "One of `qcompile targets`; host by default");
+  command.add_option("-t,--target", options.target,
+                     "One of `qcompile targets`, or several with commas; host by default");
   command.add_option("--name", options.settings.name,
                      "Starts every symbol and file name; the model file's name by default");
   command
@@ -105,12 +109,17 @@ void addFirmwareOptions(CLI::App &command, Options &options) {
                    "Add NAME_self_test, with a stored input and answer");
 }
 
-void addInputOptions(CLI::App &command, Options &options) {
+void addDataOptions(CLI::App &command, Options &options) {
   InputOptions &inputs = options.inputs;
+  command.add_option("--recipe", options.recipe.recipe,
+                     "Quantize a float model: one of `qcompile recipes`, or a .toml");
+  command.add_option("--calibrate", options.recipe.calibration,
+                     "Its samples: an .npy, an .npz, or a folder of arrays or pictures");
   command
-      .add_option("-i,--input", inputs.files,
-                  "Data for the next input: .npy, .npz, .bin, .csv, a picture or a sound")
-      ->allow_extra_args(false);
+      .add_option("--min-snr", options.recipe.leastSnr,
+                  "Widen layers until each output has this signal to noise")
+      ->type_name("DB")
+      ->check(CLI::Range(0.0, 150.0).description(""));
   command.add_flag("--real", inputs.real,
                    "The numbers for a quantized input are real values, not its codes");
   static const std::map<std::string, Resize> modes = {
@@ -131,6 +140,14 @@ void addInputOptions(CLI::App &command, Options &options) {
       ->check(CLI::PositiveNumber);
   command.add_option("--hop", inputs.hop, "The samples from one frame of a sound to the next")
       ->check(CLI::Range(1, 1 << 28));
+}
+
+void addInputOptions(CLI::App &command, Options &options) {
+  InputOptions &inputs = options.inputs;
+  command
+      .add_option("-i,--input", inputs.files,
+                  "Data for the next input: .npy, .npz, .bin, .csv, a picture or a sound")
+      ->allow_extra_args(false);
   command.add_option("--device", options.toolchain.device,
                      "The Vulkan device: its number, or a part of its name");
   command
@@ -147,7 +164,25 @@ int complain(const std::string &message, int status) {
 }
 
 bool needsModel(decltype(&compileCommand) action) {
-  return action != targetsCommand && action != operatorsCommand;
+  return !llvm::is_contained({targetsCommand, operatorsCommand, recipesCommand, completionCommand},
+                             action);
+}
+
+void gatherVocabulary(const CLI::App &command, std::map<std::string, Words> &vocabulary) {
+  Words &words = vocabulary[command.get_parent() ? command.get_name() : ""];
+  for (const CLI::Option *option : command.get_options())
+    for (const std::string &name : option->get_lnames()) {
+      words.push_back("--" + name);
+      // Choices are spelled as in `TEXT:{speed,size,ram}`.
+      std::string type = option->get_type_name();
+      if (llvm::StringRef choices = llvm::StringRef(type).split('{').second.split('}').first;
+          !choices.empty())
+        vocabulary[words.back()] = {llvm::join(llvm::split(choices, ','), " ")};
+    }
+  for (const CLI::App *inner : command.get_subcommands(nullptr)) {
+    words.push_back(inner->get_name());
+    gatherVocabulary(*inner, vocabulary);
+  }
 }
 
 int run(int argc, char **argv) {
@@ -159,11 +194,16 @@ int run(int argc, char **argv) {
   app.footer(
       "Examples:\n"
       "  qcompile kws.tflite -o out/\n"
+      "  qcompile float.onnx --recipe 8a8w --calibrate samples/ -t esp32 --package esp-idf\n"
+      "  qcompile inspect kws.tflite -t cortex-m4 --html kws.html\n"
       "  qcompile run mv2.pt2 --input cat.png --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225");
   addModelOptions(app, options);
   addFirmwareOptions(app, options);
+  addDataOptions(app, options);
   CLI::Option *folder =
       app.add_option("-o,--output", options.output, "The library's folder; its name by default");
+  app.add_option("--package", options.settings.package, "What to write; static by default")
+      ->check(CLI::IsMember(Words(std::begin(packageNames), std::end(packageNames))));
   std::vector<std::string> phases(std::begin(phaseNames), std::end(phaseNames));
   CLI::Option *stop = app.add_option_function<std::string>(
                              "--stop-after",
@@ -182,6 +222,7 @@ int run(int argc, char **argv) {
     if (needsModel(function)) {
       addModelOptions(command, options);
       addFirmwareOptions(command, options);
+      addDataOptions(command, options);
     }
     return command;
   };
@@ -196,8 +237,15 @@ int run(int argc, char **argv) {
   CLI::App &timer = addCommand("bench", "Time the library, whole and by layer", benchCommand);
   addInputOptions(timer, options);
   timer.add_flag("--json", options.json, "Print JSON");
-  addCommand("inspect", "Show the layers, the sizes, and what runs in float", inspectCommand)
-      .add_flag("--json", options.json, "Print NAME.json");
+  CLI::App &viewer =
+      addCommand("inspect", "Show the layers, the sizes, and what runs in float", inspectCommand);
+  viewer.add_flag("--json", options.json, "Print NAME.json");
+  for (CLI::App *command : {&timer, &viewer})
+    command->add_option("--html", options.html, "Also write the report as one page")
+        ->type_name("FILE");
+  addCommand("recipes", "List the recipes that quantize a float model", recipesCommand);
+  addCommand("completion", "Print the script that completes commands in bash and zsh",
+             completionCommand);
   addCommand("operators", "List the operators of each format", operatorsCommand);
   addCommand("targets", "List the targets, and what this machine can build and run",
              targetsCommand);
@@ -211,6 +259,9 @@ int run(int argc, char **argv) {
   }
   if (options.model.empty() && needsModel(action))
     throw UsageError("name a model; see qcompile --help");
+  options.inputs.isShared = !options.recipe.calibration.empty();
+  options.vocabulary = {{"-t|--target", targetNames()}, {"--recipe", recipes::recipeNames()}};
+  gatherVocabulary(app, options.vocabulary);
   llvm::outs() << action(options);
   return 0;
 }

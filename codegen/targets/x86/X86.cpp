@@ -16,6 +16,9 @@ Target withRelatedDots(Target target) {
   target.floatDot.depth = 1;
   target.floatDot.latency = 4;
   --target.floatDot.registers;
+  for (const std::string &feature : target.cpuFeatures)
+    target.featureFlags.push_back("-m" + feature);
+  target.cpuCheck = "x86/cpu.c";
   target.narrowGroup = 4;
   target.isSuperscalar = true;
   target.loadsNibbles = true;
@@ -41,8 +44,24 @@ Target avx2Target() {
       .farBytes = 192 << 10,
       .unrollLimit = 72,
       .alignment = 32,
-      .headers = {"x86/avx2.h", "x86/common.h", "simd.h"},
+      .headers = {"x86/avx2.h", "x86/madd.h", "x86/common.h", "simd.h"},
       .cpuFeatures = {"avx2"},
+  });
+}
+
+Target avxVnniTarget() {
+  return withRelatedDots({
+      .name = "x86-avxvnni",
+      .description = "x86-64 with AVX-VNNI (Alder Lake, Zen 5 and later)",
+      .lanes = 8,
+      .dot = {.depth = 4, .inputType = DType::U8, .registers = 15, .latency = 5},
+      .farLoadCycles = 1,
+      .stageCycles = 1.0 / 24,
+      .farBytes = 256 << 10,
+      .unrollLimit = 72,
+      .alignment = 32,
+      .headers = {"x86/avx2.h", "x86/avxvnni.h", "x86/common.h", "simd.h"},
+      .cpuFeatures = {"avx2", "avxvnni"},
   });
 }
 

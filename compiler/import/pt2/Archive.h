@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/Error.h"
 #include "support/Tensor.h"
 #include "support/Zip.h"
 
@@ -7,7 +8,20 @@
 
 namespace qc::pt2 {
 
-using Json = nlohmann::json;
+/// The library would cast any real number to an integer, however large.
+template <typename T, typename = void>
+struct StrictSerializer : nlohmann::adl_serializer<T> {
+  template <typename AnyJson>
+  // NOLINTNEXTLINE(readability-identifier-naming): the library's name.
+  static void from_json(const AnyJson &json, T &value) {
+    if (std::is_integral_v<T> && json.is_number_float())
+      fail("the graph's JSON is damaged: {} is no integer", json.dump());
+    nlohmann::adl_serializer<T>::from_json(json, value);
+  }
+};
+
+using Json = nlohmann::basic_json<std::map, std::vector, std::string, bool, int64_t, uint64_t,
+                                  double, std::allocator, StrictSerializer>;
 
 Json parseJson(llvm::StringRef text);
 
