@@ -109,7 +109,9 @@ std::vector<Column> columnsOf(const Library &library, const Profile &profile) {
     for (const recipes::Accuracy::Entry &entry : library.accuracy->layers)
       decibels[entry.name] = entry.decibels;
     add("SNR, dB", 1, [&](const LayerFacts &layer) {
-      return decibels.contains(layer.name) ? std::optional(decibels.at(layer.name)) : std::nullopt;
+      return layer.weightBytes > 0 && decibels.contains(layer.name)
+                 ? std::optional(decibels.at(layer.name))
+                 : std::nullopt;
     });
   }
   return columns;

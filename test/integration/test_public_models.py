@@ -48,6 +48,27 @@ def test_transformers_on_firmware_targets(name, target):
     test_check(name + ".pt2", target)
 
 
+@pytest.mark.parametrize("model", MODELS + OTHER_FORMATS)
+def test_on_aarch64(model):
+    """The models take turns with the targets."""
+    turn = (MODELS + OTHER_FORMATS).index(model) % 3
+    test_check(model, ["aarch64-neon", "aarch64-dotprod", "aarch64-i8mm"][turn])
+
+
+@pytest.mark.parametrize(
+    "recipe, least", [("8a8w", 37), ("16a8w", 44), ("16a4w", 20), ("16a16w", 60)]
+)
+def test_recipes_on_a_float_convnet(qcompile, recipe, least):
+    case, options = (
+        np.load(SHARED / "torch/convnet_float.case.npz"),
+        ["--recipe", recipe, "--calibrate=in0.npy"],
+    )
+    found = qcompile.run(
+        SHARED / "torch/convnet_float.pt2", case["in0"], target="host", options=options
+    )
+    assert np.linalg.norm(found - case["out0"]) < 10 ** (-least / 20) * np.linalg.norm(case["out0"])
+
+
 @pytest.mark.parametrize("model", OTHER_FORMATS)
 def test_other_formats(model):
     """The models take turns with the second target."""

@@ -6,7 +6,9 @@ namespace qc {
 Target neonTarget() {
   // Android keeps x18 for itself.
   Words flags = {"-fPIC", "-ffixed-x18"}, clangFlags = flags;
-  clangFlags.emplace_back("--target=aarch64-linux-gnu");
+  // Without a cross gcc beside them, clang does not find Debian's headers.
+  clangFlags.insert(clangFlags.end(),
+                    {"--target=aarch64-linux-gnu", "-idirafter/usr/aarch64-linux-gnu/include"});
   DotTile dot = {.kind = DotTile::Kind::Vector,
                  .depth = 2,
                  .registers = 29,
