@@ -54,10 +54,17 @@ public:
   QC_OPERATOR(+)
   QC_OPERATOR(-)
   QC_OPERATOR(*)
-  QC_OPERATOR(/) QC_OPERATOR(%) QC_OPERATOR(&) QC_OPERATOR(|) QC_OPERATOR(^) QC_OPERATOR(<<)
-      QC_OPERATOR(>>) QC_OPERATOR(<) QC_OPERATOR(<=)
+  QC_OPERATOR(/)
+  QC_OPERATOR(%)
+  QC_OPERATOR(&)
+  QC_OPERATOR(|)
+  QC_OPERATOR(^)
+  QC_OPERATOR(<<)
+  QC_OPERATOR(>>)
+  QC_OPERATOR(<)
+  QC_OPERATOR(<=)
 #undef QC_OPERATOR
-          Term equals(Term rhs) const;
+  Term equals(Term rhs) const;
   Term isBelowUnsigned(Term rhs) const;
 
 private:

@@ -56,7 +56,8 @@ int main(int count, char **words) {
   /* The whole prompt goes in one run, and then a token at a time, until the cache is full. */
   for (;; size = 1) {
     const double start = now();
-    if (llm_run_parallel(llm_pool_for, pool, arena, state, weights, size, tokens, &position, logits) != 0)
+    if (llm_run_parallel(llm_pool_for, pool, arena, state, weights, size, tokens, &position,
+                         logits) != 0)
       break;
     seconds[position > 0] += now() - start;
     position += size;
@@ -68,6 +69,7 @@ int main(int count, char **words) {
   llm_unmap_weights(weights);
   if (position == 0)
     return fail("the prompt is empty, or holds a token that the model does not have");
-  fprintf(stderr, "prompt: %" PRId64 " tokens in %.3f s; then %" PRId64 " tokens in %.3f s\n", prompt, seconds[0], position - prompt, seconds[1]);
+  fprintf(stderr, "prompt: %" PRId64 " tokens in %.3f s; then %" PRId64 " tokens in %.3f s\n",
+          prompt, seconds[0], position - prompt, seconds[1]);
   return 0;
 }

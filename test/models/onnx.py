@@ -2,8 +2,6 @@
 
 import struct
 
-import numpy as np
-
 TYPES = "none float32 uint8 int8 uint16 int16 int32 int64 string bool".split()
 
 
