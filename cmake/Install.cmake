@@ -1,12 +1,17 @@
 # What `cmake --install`, the .deb and the wheel hold. QCOMPILE_PROGRAM is the program's path.
 
 install(PROGRAMS ${QCOMPILE_PROGRAM} DESTINATION bin)
-install(FILES cmake/qcompileConfig.cmake DESTINATION share/cmake/qcompile)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(qcompileConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+install(FILES cmake/qcompileConfig.cmake ${PROJECT_BINARY_DIR}/qcompileConfigVersion.cmake
+        DESTINATION share/cmake/qcompile)
 file(CONFIGURE OUTPUT completion.bash CONTENT "eval \"$(qcompile completion)\"\n")
 install(FILES ${PROJECT_BINARY_DIR}/completion.bash
         DESTINATION share/bash-completion/completions RENAME qcompile)
 install(FILES README.md DESTINATION share/doc/qcompile)
 install(DIRECTORY docs examples DESTINATION share/doc/qcompile)
+install(FILES ${PROJECT_BINARY_DIR}/examples/stripes.tflite OPTIONAL
+        DESTINATION share/doc/qcompile/examples/stripes)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

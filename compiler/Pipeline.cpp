@@ -38,7 +38,8 @@ void addPasses(PassManager &manager, Phase phase, const Settings &settings, int6
   case Phase::Fuse:
     return onFunctions(createFoldDeadChannels(), createPlaceResults(), createFuseLayers());
   case Phase::Schedule:
-    return onFunctions(createOrderLayers({.inputsInArena = settings.overwriteInput}),
+    return onFunctions(createMergeGroups({.lanes = target.isGpu() ? 1 : target.lanes}),
+                       createOrderLayers({.inputsInArena = settings.overwriteInput}),
                        createOrderEffects(),
                        createStreamLayers({.targetName = target.name,
                                            .goal = settings.goal,

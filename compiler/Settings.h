@@ -25,9 +25,10 @@ struct Settings {
 
   /// One of `packageNames`.
   std::string package = "static";
-  /// It is a part of a library that chooses among several.
-  bool isVariant = false;
+  /// The library that chooses between this one and others, if there is one.
+  std::string variantOf = {};
 
+  bool hasBinary() const { return package == "static" || package == "shared"; }
   bool isForFirmware() const {
     return package == "esp-idf" || package == "zephyr" || package == "arduino";
   }

@@ -22,7 +22,8 @@ llvm::StringMap<std::string> findFloatReaders(Block &body) {
   for (Operation &op : body)
     for (Value operand : op.getOperands())
       if (Operation *source = operand.getDefiningOp();
-          source && isFloat(operand) && !isa<QuantizeOp>(op) && nodeName(source) != nodeName(&op))
+          source && isFloat(operand) && !isa<QuantizeOp>(op) &&
+          (&op == body.getTerminator() || nodeName(source) != nodeName(&op)))
         readers.try_emplace(nodeName(source),
                             isMovement(&op) || &op == body.getTerminator() ? "" : nodeName(&op));
   return readers;
@@ -41,7 +42,7 @@ std::string reasonFor(Operation *op, const Causes &causes,
   if (auto reader = readers.find(node); reader != readers.end())
     return "its result is not quantized" +
            (reader->second.empty() ? "" : " before " + reader->second + " reads it");
-  return isa<SoftmaxOp, NormalizeOp, AttentionOp, EmbeddingOp, graph::CallOp>(op)
+  return isa<SoftmaxOp, NormalizeOp, AttentionOp, EmbeddingOp, ResampleOp, graph::CallOp>(op)
              ? "its framework defines it in float"
              : "it is neither a sum of quantized tensors nor a function of one 8-bit tensor";
 }

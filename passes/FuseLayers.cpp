@@ -97,7 +97,7 @@ private:
         size == sizeOf(root->getResult(0)))
       return true;
     ArrayRef<int64_t> shape = shapeOf(operand);
-    return !isa<ReduceOp>(candidate) &&
+    return !isa<ReduceOp, ResampleOp, PositionOp>(candidate) &&
            (size == shape.back() || shape.drop_back() == shapeOf(root->getResult(0)).drop_back());
   }
 

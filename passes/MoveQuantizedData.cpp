@@ -50,11 +50,35 @@ LogicalResult sinkDequantize(Op op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// Null unless `real` is codes with one positive scale, which then have the same order.
+DequantizeOp orderedCodesOf(Value real) {
+  auto dequantize = real.getDefiningOp<DequantizeOp>();
+  return dequantize && isPerTensor(dequantize) && splatOf(dequantize.getScale()) > 0 ? dequantize
+                                                                                     : nullptr;
+}
+
+LogicalResult sinkThroughResample(ResampleOp op, PatternRewriter &rewriter) {
+  DequantizeOp input = orderedCodesOf(op.getInput());
+  if (!input || op.getWeights())
+    return rewriter.notifyMatchFailure(op, "it does more than pick codes");
+  Value codes = retype(rewriter, op, {input.getInput(), op.getPositions()}, 0);
+  rewriter.replaceOp(
+      op, recreate(rewriter, input, {codes, input.getScale(), input.getZeroPoint()}, op.getType()));
+  return success();
+}
+
+LogicalResult findAmongCodes(PositionOp op, PatternRewriter &rewriter) {
+  DequantizeOp input = orderedCodesOf(op.getInput());
+  if (!input || dtypeOf(input.getInput()) == DType::I32)
+    return rewriter.notifyMatchFailure(op, "different codes may be the same float");
+  rewriter.modifyOpInPlace(op, [&] { op.getInputMutable().set(input.getInput()); });
+  return success();
+}
+
 /// scale-sums takes the tables that fit int8, and packs those that are narrower.
 LogicalResult sinkTableDequantize(EmbeddingOp op, PatternRewriter &rewriter) {
-  auto table = op.getTable().getDefiningOp<DequantizeOp>();
-  if (!table || !isPerTensor(table) || splatOf(table.getScale()) <= 0 ||
-      (dtypeOf(table.getInput()) == DType::I8 && zeroPointOf(table) == 0))
+  DequantizeOp table = orderedCodesOf(op.getTable());
+  if (!table || (dtypeOf(table.getInput()) == DType::I8 && zeroPointOf(table) == 0))
     return rewriter.notifyMatchFailure(op, "the table has several scales, or is plain int8");
   Value rows = recreate(rewriter, op, {op.getIndices(), table.getInput()},
                         withType(op, dtypeOf(table.getInput())));
@@ -154,7 +178,7 @@ struct MoveQuantizedData : impl::MoveQuantizedDataBase<MoveQuantizedData> {
     if (failed(rewrite(getOperation(), sinkPerFilterDequantize, sinkPerTokenDequantize,
                        sinkDequantize<SliceOp>, sinkDequantize<PadOp>, sinkDequantize<ConcatOp>,
                        sinkDequantize<PoolOp>, sinkDequantize<ReduceOp>, sinkPerAxisDequantize,
-                       sinkTableDequantize, hoistQuantize)))
+                       sinkTableDequantize, sinkThroughResample, findAmongCodes, hoistQuantize)))
       signalPassFailure();
   }
 };

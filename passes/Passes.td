@@ -149,6 +149,14 @@ def InputsOption : Option<"inputsInArena", "inputs-in-arena", "bool", "false",
 
 def ThreadsOption : Option<"threads", "threads", "int64_t", "1", "The shares of a large layer">;
 
+def MergeGroups : GraphPass<"merge-groups"> {
+  let summary = "Join an integer conv's groups until their filters fill a vector";
+  let description = [{
+    The new weights are zeros, and take the place of a kernel's padding.
+  }];
+  let options = [Option<"lanes", "lanes", "int64_t", "16", "Filters in a vector">];
+}
+
 def OrderLayers : GraphPass<"order-layers"> {
   let summary = "Run branches in the order that keeps the fewest bytes live";
   let description = [{

@@ -26,6 +26,10 @@ public:
       return reshaped(reshape.getInput());
     if (auto reduce = dyn_cast<ReduceOp>(op))
       return sinkIntoReduce(reduce);
+    if (auto resample = dyn_cast<ResampleOp>(op))
+      return sinkAlongAxis(resample);
+    if (auto position = dyn_cast<PositionOp>(op))
+      return sinkAlongAxis(position);
     if (!isElementwise(op) && !isa<PadOp, SliceOp, ConcatOp>(op))
       return {};
     for (Value operand : op->getOperands())
@@ -78,6 +82,26 @@ private:
         llvm::append_range(padding, pad.getPadding().slice(2 * axis, 2));
       pad.setPadding(padding);
     }
+    return transposed(moved, permutation);
+  }
+
+  template <typename Op>
+  Value sinkAlongAxis(Op along) {
+    auto transpose = along.getInput().template getDefiningOp<TransposeOp>();
+    if (!transpose)
+      return {};
+    ArrayRef<int64_t> permutation = transpose.getPermutation();
+    int64_t axis = permutation[along.getAxis()];
+    // A resample runs along the axes that follow its own.
+    if (isa<ResampleOp>(op) &&
+        elementCount(shapeOf(transpose.getInput()).drop_front(axis + 1)) == 1)
+      return {};
+    SmallVector<Value> operands(op->getOperands());
+    operands.front() = transpose.getInput();
+    Value moved = recreate(
+        builder, op, operands,
+        withShape(result, applyPermutation(shapeOf(result), invertPermutationVector(permutation))));
+    moved.getDefiningOp<Op>().setAxis(axis);
     return transposed(moved, permutation);
   }
 

@@ -19,12 +19,21 @@ bool onlyClamps(const Tensor &table) {
          });
 }
 
-LogicalResult tabulate(QuantizeOp op, PatternRewriter &rewriter) {
+/// As between int8 and uint8, which costs less than a table.
+bool onlyMoves(const Tensor &table) {
+  return llvm::all_of(llvm::seq(256), [&](int i) { return table[i] == table[0] + i; });
+}
+
+template <typename Op>
+LogicalResult tabulate(Op op, PatternRewriter &rewriter) {
   Tabulator tabulator(1);
   std::optional<Tensor> table = isByte(op) ? tabulator.tabulate(op) : std::nullopt;
   if (!table)
     return rewriter.notifyMatchFailure(op, "not a function from one byte tensor to another");
   Value source = tabulator.getSources().front();
+  if (source == op.getInput() &&
+      (isa<LookupOp>(op) || (source.getType() != op.getType() && onlyMoves(*table))))
+    return rewriter.notifyMatchFailure(op, "it is one cheap step");
   double min = (*table)[0], max = (*table)[255];
   if (source.getType() != op.getType() || !onlyClamps(*table))
     rewriter.replaceOpWithNewOp<LookupOp>(
@@ -38,7 +47,8 @@ LogicalResult tabulate(QuantizeOp op, PatternRewriter &rewriter) {
 
 struct TabulateFunctions : impl::TabulateFunctionsBase<TabulateFunctions> {
   void runOnOperation() override {
-    if (failed(rewrite(getOperation(), tabulate)))
+    if (failed(
+            rewrite(getOperation(), tabulate<QuantizeOp>, tabulate<RescaleOp>, tabulate<LookupOp>)))
       signalPassFailure();
   }
 };

@@ -17,7 +17,7 @@ std::optional<Tensor> Tabulator::tableOf(Value value) {
     return known->second;
   if (isConstant(value) && rankOf(value) == 0)
     return constantOf(value);
-  if (!isByte(value))
+  if (!isByte(value) || (sourceCount == 1 && value.hasOneUse() && value.getDefiningOp<LookupOp>()))
     return tableOf(value.getDefiningOp());
   if (sources.size() == sourceCount)
     return std::nullopt;

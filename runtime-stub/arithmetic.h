@@ -26,6 +26,7 @@ QC_INLINE qc_i32 qc_shift_right(qc_i32 x, qc_i32 bits) { return x >> bits; }
 
 QC_INLINE qc_i32 qc_div_i32(qc_i32 a, qc_i32 b) { return a / b; }
 QC_INLINE qc_i32 qc_and(qc_i32 a, qc_i32 b) { return a & b; }
+QC_INLINE qc_i32 qc_xor(qc_i32 a, qc_i32 b) { return a ^ b; }
 QC_INLINE qc_i32 qc_shift_right_unsigned(qc_i32 x, qc_i32 bits) {
   return (qc_i32)((qc_u32)x >> bits);
 }

@@ -23,8 +23,9 @@ public:
   using Error::Error;
 };
 
-/// A model past a limit on its size. Importers go on after an Error, and stop at this.
-class LimitError : public std::runtime_error {
+/// A model past a limit on its size, or without a file that it needs. Importers go on after an
+/// Error, and stop at this.
+class FinalError : public std::runtime_error {
 public:
   using std::runtime_error::runtime_error;
 };

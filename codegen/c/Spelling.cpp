@@ -69,6 +69,7 @@ Expression spellVectorArithmetic(Operation *op, ArrayRef<Expression> operands) {
       {"arith.divf", "div_{}"},
       {"arith.divsi", "div_{}"},
       {"arith.andi", "and"},
+      {"arith.xori", "xor"},
       {"arith.shli", "shift_left"},
       {"arith.shrsi", "shift_right"},
       {"arith.shrui", "shift_right_unsigned"},
@@ -181,6 +182,8 @@ Expression spell(Operation *op, ArrayRef<Expression> operands) {
         return infix({operands[0], elements}, "+", Binding::Sum);
       })
       .Case([&](kernel::LoadOp op) { return onMemory("load", op.getCount()); })
+      .Case([&](kernel::LoadPairsOp op) { return onMemory("load_pairs", op.getCount()); })
+      .Case([&](kernel::TranslateOp op) { return call("translate", operands, op.getCount()); })
       .Case([&](kernel::StoreOp op) { return onMemory("store", op.getCount()); })
       .Case([&](kernel::LoadIndexOp) {
         return Expression{fmt::format("{}[{}]",
@@ -191,11 +194,11 @@ Expression spell(Operation *op, ArrayRef<Expression> operands) {
       .Case([&](kernel::BroadcastOp) { return onMemory("broadcast"); })
       .Case([&](kernel::LookupOp) { return onMemory("lookup"); })
       .Case([&](kernel::NarrowOp op) { return spellNarrow(op, operands); })
-      .Case<kernel::BroadcastInputsOp, kernel::CopyOp, kernel::DotOp, kernel::DotPairOp,
-            kernel::PairInputsOp, kernel::FinishSumsOp, kernel::MultiplyAddOp, kernel::PrefetchOp,
-            kernel::HighWordOp, kernel::MulHighOp, kernel::LoadInputsOp, kernel::LoadWeightsOp,
-            kernel::RoundOp, kernel::RoundingShiftOp, kernel::UnpackNibblesOp,
-            kernel::WidenWeightsOp, kernel::ZeroSumsOp>(
+      .Case<kernel::BroadcastInputsOp, kernel::CopyOp, kernel::DotOp, kernel::DotHalvesOp,
+            kernel::DotPairOp, kernel::PairInputsOp, kernel::FinishSumsOp, kernel::MultiplyAddOp,
+            kernel::PrefetchOp, kernel::HighWordOp, kernel::MulHighOp, kernel::LoadInputsOp,
+            kernel::LoadWeightsOp, kernel::RoundOp, kernel::RoundingShiftOp,
+            kernel::UnpackNibblesOp, kernel::WidenWeightsOp, kernel::ZeroSumsOp>(
           [&](Operation *) { return call(op->getName().stripDialect(), operands); })
       .Case([&](kernel::HalvesOp op) { return call("halves", operands, op.getHigh()); })
       .Case([&](kernel::PartOfWeightsOp op) {

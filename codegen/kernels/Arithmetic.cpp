@@ -104,13 +104,7 @@ public:
 
   Lanes build(LookupOp op) {
     Value index = input();
-    Pointer table = operands.table(op, [&] {
-      // Kernels index by the byte's bits, which puts the negative half of int8 last.
-      Tensor entries = toTensor(op.getTable());
-      int64_t rotation = dtypeOf(op.getInput()) == DType::I8 ? 128 : 0;
-      return Tensor::generate(entries.type(), {256},
-                              [&](int64_t i) { return entries[i ^ rotation]; });
-    });
+    Pointer table = operands.table(op, [&] { return tableByBits(op, dtypeOf(op.getInput())); });
     return {kernel::LookupOp::create(b, table.materialize(), index)};
   }
 
@@ -268,6 +262,21 @@ Value Lanes::settle(KernelBuilder &b) const {
   if (max - zeroPoint < INT32_MAX && max < INT32_MAX)
     result = b.min(result, b.integer(max - zeroPoint));
   return zeroPoint == 0 ? result : b.add(result, b.integer(zeroPoint));
+}
+
+Lanes Lanes::asBytes(DType from, DType to) const {
+  if (from == to)
+    return *this;
+  auto lowest = static_cast<int64_t>(facts(from).lowest),
+       distance = static_cast<int64_t>(facts(to).lowest) - lowest;
+  return {lanes, zeroPoint + distance, std::max(min, lowest) + distance,
+          std::min(max, lowest + UINT8_MAX) + distance};
+}
+
+Tensor tableByBits(LookupOp op, DType index) {
+  Tensor entries = toTensor(op.getTable());
+  int64_t rotation = index == DType::I8 ? 128 : 0;
+  return Tensor::generate(entries.type(), {256}, [&](int64_t i) { return entries[i ^ rotation]; });
 }
 
 Value roundedShift(KernelBuilder &b, Value value, Value bitsLessOne, Value one) {

@@ -14,6 +14,8 @@ struct Lanes {
 
   /// The finished values.
   mlir::Value settle(KernelBuilder &b) const;
+  /// The bytes that lie as far above the lowest of another type.
+  Lanes asBytes(DType from, DType to) const;
 };
 
 /// Where the arithmetic of one vector gets its operands.
@@ -33,6 +35,9 @@ public:
 
 /// An elementwise op of the graph, on one vector.
 Lanes buildArithmetic(KernelBuilder &b, mlir::Operation *op, Operands &operands);
+
+/// Kernels index by a byte's bits, which puts the negative half of int8 last.
+Tensor tableByBits(graph::LookupOp op, DType index);
 
 /// `value / 2^bits` with ties rounded up, for `bits >= 1`. Unlike adding half first, it cannot
 /// wrap.

@@ -293,6 +293,9 @@ private:
 } // namespace
 
 std::string buildConv(KernelBuilder &b, LayerOp layer, ConvOp op) {
+  if (!layer.getStreamed() && b.live(layer, 0).isConstant())
+    if (std::optional<WinogradPlan> plan = planWinograd(b.target(), op))
+      return buildWinograd(b, layer, op, *plan);
   return ConvBuilder(b, layer, op).build();
 }
 

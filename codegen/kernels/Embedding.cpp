@@ -35,6 +35,8 @@ public:
     row = unpacked;
   }
 
+  Pointer selected() const { return row; }
+
   Value load(Index column, int64_t count) {
     if (stride == width || !b.isGpu())
       return b.load(row + column, count);
@@ -66,6 +68,8 @@ std::string buildEmbedding(KernelBuilder &b, LayerOp layer, EmbeddingOp op) {
     Index index =
         min(max(b.loadIndex(indices, token), 0), shapeOf(op.getTable()).front() - 1).named("index");
     table.select(index);
+    if (!scales && op == layer.getRoot() && !b.isGpu())
+      return b.copy(b.output() + token * length, table.selected(), length);
     b.forEach("span", spans, [&](Index span) {
       Value scale = scales ? named(b.broadcast(scales + index * spans + span), "factor") : Value();
       b.forEachTile("i", length, lanes, length, [&](Index i, int64_t count) {

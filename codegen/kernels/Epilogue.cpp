@@ -22,13 +22,15 @@ public:
     if (epilogue.supplied)
       results[epilogue.supplied->getResult(0)] = {piece->lanes};
     for (Operation &op : epilogue.layer.getBody()->without_terminator())
-      if (isElementwise(&op) && &op != epilogue.supplied) {
+      if (isElementwise(&op) && &op != epilogue.supplied && &op != epilogue.translation) {
         Lanes result = buildArithmetic(b, &op, *this);
         results[op.getResult(0)] = result;
       }
-    Lanes result = results[epilogue.layer.getRoot()->getResult(0)];
+    Value last = epilogue.translation ? epilogue.translation->getOperand(0)
+                                      : epilogue.layer.getRoot()->getResult(0);
+    Lanes result = results[last];
     named(result.lanes, "result");
-    return result;
+    return result.asBytes(dtypeOf(last), epilogue.output.type);
   }
 
   Pointer address(const Source &source, const Piece &at) {
@@ -100,6 +102,8 @@ private:
 Epilogue::Epilogue(KernelBuilder &b, LayerOp layer, ArrayRef<int64_t> axesPerCoordinate)
     : b(b), layer(layer), axesPerCoordinate(axesPerCoordinate), supplied(layer.getAnchor()),
       widthOfRange(rangeWidth(b.target(), layer)) {
+  if (b.target().translatesBytes)
+    translation = dyn_cast<LookupOp>(layer.getRoot());
   output.type = dtypeOf(layer);
   output.name = "output";
   output.pointer = b.output();
@@ -144,7 +148,13 @@ Shape Epilogue::stridesOf(ArrayRef<int64_t> shape) const {
   return strides;
 }
 
-Epilogue::Source Epilogue::constantSource(const Tensor &data, StringRef name) {
+Epilogue::Source Epilogue::constantSource(Tensor data, StringRef name) {
+  Shape whole(data.shape());
+  for (size_t first = 0, i = 0; !whole.empty() && i < axesPerCoordinate.size();
+       first += axesPerCoordinate[i++])
+    if (elementCount(data.shape().slice(first, axesPerCoordinate[i])) > 1)
+      llvm::copy(shapeOf(layer).slice(first, axesPerCoordinate[i]), whole.begin() + first);
+  data = data.broadcast(whole);
   return {.type = data.type(),
           .name = name.str(),
           .pointer = data.isSplat() ? Pointer() : b.constant(data, name),
@@ -217,8 +227,18 @@ void Epilogue::prefetch(ArrayRef<Index> origin, ArrayRef<Piece> pieces) {
         b.prefetch(tile.address(*source, piece), 0, 1);
 }
 
+void Epilogue::translate(Tile &tile, const Piece &first, int64_t count, const Source &from) {
+  Pointer table = tile.table(translation, [&] { return tableByBits(translation, from.type); });
+  Values operands = {tile.address(output, first).materialize(),
+                     tile.address(from, first).materialize(), table.materialize()};
+  kernel::TranslateOp::create(b, operands[0], operands[1], operands[2], count);
+}
+
 void Epilogue::emit(ArrayRef<Index> origin, ArrayRef<Piece> pieces) {
   Tile tile(*this, origin);
+  if (translation && &layer.getBody()->front() == translation)
+    return translate(tile, pieces.front(), pieces.back().distance.back() + pieces.back().count,
+                     sourceOf(translation.getInput(), "input"));
   const DTypeFacts &type = facts(output.type);
   SmallVector<Piece> ofRow;
   while (!pieces.empty()) {
@@ -246,6 +266,8 @@ void Epilogue::emit(ArrayRef<Index> origin, ArrayRef<Piece> pieces) {
                              result.zeroPoint,
                              std::max(result.min, static_cast<int64_t>(type.lowest)),
                              std::min(result.max, static_cast<int64_t>(type.highest)));
+    if (translation)
+      translate(tile, first, count, output);
   }
 }
 

@@ -19,12 +19,12 @@ struct Piece {
 class Epilogue {
 public:
   /// The kernel counts through the result in coordinates, of which the i-th stands for the next
-  /// `axesPerCoordinate[i]` axes. An operand must broadcast along all of those axes, or none.
+  /// `axesPerCoordinate[i]` axes. An operand that is no constant must broadcast along all of those
+  /// axes, or none.
   Epilogue(KernelBuilder &b, graph::LayerOp layer, llvm::ArrayRef<int64_t> axesPerCoordinate);
 
   /// For each span of each filter of a conv, what its sum starts from: the bias, less what an input
-  /// of
-  /// `zero` adds. The epilogue then leaves the bias out.
+  /// of `zero` adds. The epilogue then leaves the bias out.
   Tensor takeInitialSums(const Tensor &filters, int64_t spans, int64_t zero);
 
   /// In a stream: the row that is being computed. Coordinates then count within that row.
@@ -55,10 +55,11 @@ private:
   /// The integer constant that the epilogue starts by adding along the last axis, unless the sums
   /// could overflow with it. Otherwise zero.
   Tensor takeBias();
+  void translate(Tile &tile, const Piece &first, int64_t count, const Source &from);
   void widenRange(Index row, llvm::ArrayRef<Piece> results);
   Shape stridesOf(llvm::ArrayRef<int64_t> shape) const;
   int64_t rowStrideOf(llvm::ArrayRef<int64_t> shape);
-  Source constantSource(const Tensor &data, llvm::StringRef name);
+  Source constantSource(Tensor data, llvm::StringRef name);
   const Source &sourceOf(mlir::Value tensor, llvm::StringRef name);
 
   KernelBuilder &b;
@@ -66,6 +67,8 @@ private:
   Shape axesPerCoordinate;
   /// The op whose results the kernel supplies, if any.
   mlir::Operation *supplied;
+  /// A last lookup, if it works on narrowed bytes.
+  graph::LookupOp translation;
   Source output;
   /// Of the ranges that the layer keeps; 0 for none.
   int64_t widthOfRange;

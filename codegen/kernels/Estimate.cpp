@@ -1,6 +1,7 @@
 #include "codegen/kernels/Estimate.h"
 
 #include "codegen/kernels/ConvSchedule.h"
+#include "codegen/kernels/WinogradPlan.h"
 #include "dialects/graph/Rows.h"
 #include "dialects/graph/Summary.h"
 
@@ -15,7 +16,11 @@ Estimate estimateKernel(const Target &target, LayerOp layer, bool isStreamed) {
                     perCall * static_cast<double>(isStreamed ? rowsOf(layer)->items : 1)};
   // A GPU has no choice to make, and no scratch memory.
   mlir::Operation *anchor = target.isGpu() ? nullptr : layer.getAnchor();
-  if (auto conv = llvm::dyn_cast_if_present<ConvOp>(anchor)) {
+  auto conv = llvm::dyn_cast_if_present<ConvOp>(anchor);
+  if (auto plan = conv && !isStreamed ? planWinograd(target, conv) : std::nullopt) {
+    estimate.cycles += plan->cycles;
+    estimate.scratchBytes = plan->scratchBytes;
+  } else if (conv) {
     ConvSchedule schedule =
         scheduleConv(target, ConvLayout(target, conv, isStreamed), /*isSized=*/false);
     estimate.cycles += schedule.cycles;
@@ -33,7 +38,7 @@ int64_t leastSizeForThreads(const Target &target, LayerOp layer, const SizedStri
   // Several times what it takes to wake the other cores and to hear back from them.
   constexpr double worthSharing = 3000;
   double cycles = target.threads > 1 ? estimateKernel(target, layer, false).cycles : 0;
-  if (llvm::isa_and_present<ReduceOp, NormalizeOp, SoftmaxOp>(layer.getAnchor()) &&
+  if (llvm::isa_and_present<ReduceOp, PositionOp, NormalizeOp, SoftmaxOp>(layer.getAnchor()) &&
       target.threads > 1)
     cycles += static_cast<double>(sizeOf(layer.getAnchor()->getOperand(0))) /
               static_cast<double>(target.lanes);

@@ -27,6 +27,8 @@ std::string buildKernel(KernelBuilder &b, LayerOp layer) {
       .Case([&](UpdateOp op) { return (onGpu ? gpu::buildUpdate : buildUpdate)(b, op); })
       .Case([&](SizedOp op) { return (onGpu ? gpu::buildSized : buildSized)(b, op); })
       .Case([&](EmbeddingOp op) { return buildEmbedding(b, layer, op); })
+      .Case([&](ResampleOp op) { return buildResample(b, layer, op); })
+      .Case([&](PositionOp op) { return buildPosition(b, layer, op); })
       .Case([&](MatmulOp op) { return buildMatmul(b, layer, op); })
       .Case([&](NormalizeOp op) { return buildNormalize(b, layer, op); })
       .Case([&](PoolOp op) { return buildPool(b, layer, op); })

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "codegen/kernels/KernelBuilder.h"
+#include "codegen/kernels/WinogradPlan.h"
 
 namespace qc::codegen {
 
@@ -11,6 +12,10 @@ namespace qc::codegen {
 std::string buildKernel(KernelBuilder &b, graph::LayerOp layer);
 
 std::string buildConv(KernelBuilder &b, graph::LayerOp layer, graph::ConvOp op);
+std::string buildWinograd(KernelBuilder &b, graph::LayerOp layer, graph::ConvOp op,
+                          const WinogradPlan &plan);
+std::string buildResample(KernelBuilder &b, graph::LayerOp layer, graph::ResampleOp op);
+std::string buildPosition(KernelBuilder &b, graph::LayerOp layer, graph::PositionOp op);
 std::string buildEmbedding(KernelBuilder &b, graph::LayerOp layer, graph::EmbeddingOp op);
 std::string buildMatmul(KernelBuilder &b, graph::LayerOp layer, graph::MatmulOp op);
 std::string buildAttention(KernelBuilder &b, graph::LayerOp layer, graph::AttentionOp op);

@@ -13,10 +13,28 @@ struct Coordinates {
   Shape strides = {0};
 };
 
+/// The axis before a last one that would leave lanes idle, or else -1. Constants are repeated along
+/// it.
+int64_t axisToJoin(const Target &target, graph::LayerOp layer) {
+  constexpr int64_t longestConstant = 1 << 14;
+  ArrayRef<int64_t> shape = shapeOf(layer);
+  int64_t axis = std::ssize(shape) - 2;
+  bool helps = target.isSuperscalar && axis >= (layer.getStreamed() ? 2 : 0) &&
+               shape.back() < 2 * target.lanes &&
+               elementCount(shape.take_back(2)) <= longestConstant;
+  return helps ? axis : -1;
+}
+
 /// Merges neighbouring axes wherever every operand broadcasts along both or neither.
 Coordinates mergeAxes(KernelBuilder &b, graph::LayerOp layer, ArrayRef<int64_t> strides) {
   Coordinates coordinates;
   SmallVector<bool> previous;
+  int64_t joined = axisToJoin(b.target(), layer);
+  auto isBroadcast = [&](Value operand, int64_t axis) {
+    if (rankOf(operand) > 0 && joined >= 0 && axis >= joined && graph::isConstant(operand))
+      return elementCount(shapeOf(operand).drop_front(joined)) == 1;
+    return rankOf(operand) == 0 || shapeOf(operand)[axis] == 1;
+  };
   for (auto [axis, extent] : llvm::enumerate(shapeOf(layer))) {
     // In a stream, the first coordinate holds the rows alone.
     if (layer.getStreamed() && axis == 2) {
@@ -27,7 +45,7 @@ Coordinates mergeAxes(KernelBuilder &b, graph::LayerOp layer, ArrayRef<int64_t> 
       SmallVector<bool> broadcasts;
       for (Operation &op : *layer.getBody())
         for (Value operand : &op == layer.getAnchor() ? ValueRange() : op.getOperands())
-          broadcasts.push_back(rankOf(operand) == 0 || shapeOf(operand)[axis] == 1);
+          broadcasts.push_back(isBroadcast(operand, static_cast<int64_t>(axis)));
       bool continues = broadcasts == previous &&
                        coordinates.strides.back() == extent * strides[axis] &&
                        !b.isSized(layer, static_cast<int64_t>(axis));

@@ -9,12 +9,13 @@ Value Row::reduce(Reduction kind, StringRef name, LaneFunction function) {
   return reduceAt(kind, name, [&](Index, int64_t, Value x) { return function(x); });
 }
 
-Value Row::reduceAt(Reduction kind, StringRef name, VectorFunction function) {
+Value Row::reduceAt(Reduction kind, StringRef name, VectorFunction function,
+                    std::optional<DType> type) {
   int64_t lanes = b.target().lanes, rest = width % lanes;
   auto valueAt = [&](Index i, int64_t count) {
     return function(i, count, b.load(start + i, count));
   };
-  Value neutral = b.neutral(kind, start.type());
+  Value neutral = b.neutral(kind, type.value_or(start.type()));
   auto addVectors = [&](Index begin, int64_t end, const Values &initial) {
     int64_t step = lanes * (byGroup ? b.target().groupSize : std::ssize(initial));
     return b.loop("i", begin, end, step, initial, [&](Index i, Values totals) {

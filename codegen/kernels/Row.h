@@ -17,11 +17,18 @@ public:
   Row(KernelBuilder &b, Pointer start, int64_t width, bool byGroup = false)
       : b(b), start(start), width(width), byGroup(byGroup) {}
 
+  /// A row that is long enough gets a workgroup, and a short one an invocation.
+  static Spread spreadFor(KernelBuilder &b, int64_t width) {
+    return {.byGroup = b.isGpu() && width >= b.target().groupSize};
+  }
+
   /// Reduces `function` of each element, and gives the result in every lane.
   mlir::Value reduce(
       graph::Reduction kind, llvm::StringRef name,
       LaneFunction function = [](mlir::Value x) { return x; });
-  mlir::Value reduceAt(graph::Reduction kind, llvm::StringRef name, VectorFunction function);
+  /// `type` is that of the function's results, if not the elements'.
+  mlir::Value reduceAt(graph::Reduction kind, llvm::StringRef name, VectorFunction function,
+                       std::optional<DType> type = {});
 
 private:
   KernelBuilder &b;

@@ -14,13 +14,8 @@ namespace {
 /// Stores a function of each element of a row, through the epilogue.
 using Finish = function_ref<void(Row::LaneFunction)>;
 
-/// A row that is long enough gets a workgroup, and a short one an invocation.
-Spread spreadFor(KernelBuilder &b, int64_t width) {
-  return {.byGroup = b.isGpu() && width >= b.target().groupSize};
-}
-
 Row rowOf(KernelBuilder &b, Value tensor, int64_t width, Index index) {
-  return {b, b.input(tensor).at(index * width, "values"), width, spreadFor(b, width).byGroup};
+  return {b, b.input(tensor).at(index * width, "values"), width, Row::spreadFor(b, width).byGroup};
 }
 
 std::string forEachRow(KernelBuilder &b, LayerOp layer, function_ref<void(Row &, Finish)> body) {
@@ -40,13 +35,13 @@ std::string forEachRow(KernelBuilder &b, LayerOp layer, function_ref<void(Row &,
             epilogue.emit({index, i}, pieces);
           };
           int64_t tile = b.target().lanes * b.target().narrowGroup;
-          if (spreadFor(b, width).byGroup)
+          if (Row::spreadFor(b, width).byGroup)
             b.forGroupTiles("i", width, tile, emitTile);
           else
             b.forTiles("i", width, tile, emitTile);
         });
       },
-      spreadFor(b, width));
+      Row::spreadFor(b, width));
   return "rows";
 }
 
@@ -78,9 +73,9 @@ std::string buildRowReduce(KernelBuilder &b, LayerOp layer, ReduceOp op) {
                          : rowOf(b, op.getInput(), windowSize(op), index);
         Piece result{{0, 0}, 1, row.reduce(op.getKind(), "reduced")};
         auto emit = [&] { epilogue.emit({index, 0}, result); };
-        spreadFor(b, windowSize(op)).byGroup ? b.inFirstInvocation(emit) : emit();
+        Row::spreadFor(b, windowSize(op)).byGroup ? b.inFirstInvocation(emit) : emit();
       },
-      spreadFor(b, windowSize(op)));
+      Row::spreadFor(b, windowSize(op)));
   return isKept ? "kept by its producer" : "rows";
 }
 

@@ -37,6 +37,7 @@ std::optional<Target> findTarget(llvm::StringRef name, llvm::StringRef goal) {
   if (!findTarget(name) || !llvm::is_contained(goalNames, goal))
     return std::nullopt;
   Target target = *findTarget(name);
+  target.hasHalfWordDot &= goal == "speed";
   if (goal == "ram") {
     target.nearBytes = target.farBytes = 0;
     target.bandColumns = 4;

@@ -97,6 +97,9 @@ struct Target {
   /// Whether `kernel.mul_high` is one instruction, and likewise `kernel.rounding_shift`.
   bool hasRoundingMultiply = false;
   bool hasRoundingShift = false;
+  /// Whether it has `kernel.dot_halves` and `kernel.load_pairs`, and may spend memory on using
+  /// them.
+  bool hasHalfWordDot = false;
   /// For integer convs, for depthwise ones, and for floats.
   DotTile dot;
   DotTile depthwiseDot = {};
@@ -106,6 +109,8 @@ struct Target {
 
   /// Whether loads cost nothing while arithmetic runs.
   bool isSuperscalar = false;
+  /// Whether it has `kernel.translate`.
+  bool translatesBytes = false;
   /// Whether it has `kernel.load_nibbles`, and how far ahead of those loads to prefetch.
   bool loadsNibbles = false;
   int64_t prefetchBytes = 0;

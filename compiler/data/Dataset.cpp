@@ -7,12 +7,13 @@ namespace fs = std::filesystem;
 namespace qc {
 namespace {
 
-/// Folders of pictures also hold labels, licences and thumbnails.
+/// Folders of pictures also hold labels, licences and thumbnails. A picture that cannot be read
+/// counts, so that it is refused and not left out.
 bool holdsSamples(const Path &file) {
   return !file.filename().native().starts_with('.') && fs::is_regular_file(file) &&
-         llvm::is_contained(
-             {".npy", ".npz", ".bin", ".raw", ".png", ".jpg", ".jpeg", ".bmp", ".wav", ".flac"},
-             llvm::StringRef(file.extension().native()).lower());
+         llvm::is_contained({".npy", ".npz", ".bin", ".raw", ".png", ".jpg", ".jpeg", ".bmp",
+                             ".wav", ".flac", ".webp", ".gif", ".tif", ".tiff", ".heic", ".avif"},
+                            llvm::StringRef(file.extension().native()).lower());
 }
 
 void refuseNonFinite(const Model &model, const Sample &sample, size_t index) {
@@ -36,7 +37,8 @@ Dataset::Dataset(const Model &model, const Path &path, InputOptions options)
   if (files.empty())
     fail("{} holds no samples: .npy, .npz, .bin, pictures or sounds", path.string());
   llvm::sort(files);
-  count = files.size() * SampleFile(model, files.front(), this->options).size();
+  for (const Path &file : files)
+    count += SampleFile(model, file, this->options).size();
 }
 
 void Dataset::forEach(llvm::function_ref<bool(size_t)> wants,

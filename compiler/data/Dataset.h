@@ -9,7 +9,6 @@ class Dataset {
 public:
   Dataset(const Model &model, const Path &path, InputOptions options);
 
-  /// An estimate, for a folder whose files hold several.
   size_t size() const { return count; }
   /// Calls `visit` for each sample whose number `wants` accepts.
   void forEach(llvm::function_ref<bool(size_t)> wants,

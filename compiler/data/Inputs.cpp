@@ -134,7 +134,7 @@ std::vector<std::string> arrayNames(const ZipReader &zip, llvm::ArrayRef<Port> p
   for (const Port &port : ports.take_front(zip.names().size()))
     names.push_back(port.name + ".npy");
   bool named = llvm::all_of(names, [&](const std::string &name) { return zip.contains(name); });
-  if (zip.names().size() > ports.size())
+  if (!named && zip.names().size() > ports.size())
     fail("the file has {} arrays ({}), for {} input(s)", zip.names().size(),
          fmt::join(zip.names(), ", "), ports.size());
   for (auto [stored, expected] : llvm::zip(zip.names(), names))

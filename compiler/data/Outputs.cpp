@@ -100,8 +100,9 @@ std::string describeOutputs(const Model &model, llvm::ArrayRef<Sample> results,
       text += fmt::format("{}output \"{}\", {}\n",
                           results.size() > 1 ? fmt::format("sample {}, ", index) : "", port.name,
                           describe(port.type, tensor.shape()));
-      text += classAxis(port, labels.size()) >= 0 ? describeClasses(port, tensor, labels)
-                                                  : describeValues(port, tensor);
+      text += !labels.empty() && classAxis(port, labels.size()) >= 0
+                  ? describeClasses(port, tensor, labels)
+                  : describeValues(port, tensor);
     }
   return text;
 }

@@ -58,7 +58,7 @@ std::pair<Sliding, Sliding> Sliding::splitFirst() const {
 
 void checkNodeCount(size_t nodes) {
   if (nodes > maxNodes)
-    throw LimitError(fmt::format("the model has {} nodes, and the limit is {}", nodes, maxNodes));
+    throw FinalError(fmt::format("the model has {} nodes, and the limit is {}", nodes, maxNodes));
 }
 
 int64_t resolveAxis(int64_t axis, int64_t rank) {
@@ -164,7 +164,7 @@ OwningOpRef<ModuleOp> GraphBuilder::finish() {
 
 Value GraphBuilder::checked(Operation *op) {
   if (++operations > maxOperations)
-    throw LimitError(fmt::format(
+    throw FinalError(fmt::format(
         "with its loops written out, the model has more than {} operations", maxOperations));
   if (!isa<CheckOp, SizedOp>(op))
     llvm::for_each(op->getOperands(), refuseLongIntegers);
@@ -263,6 +263,13 @@ double GraphBuilder::magnitudeOf(Value x) {
             })
             .Case([&](SelectOp op) { return largest({op.getYes(), op.getNo()}); })
             .Case([&](EmbeddingOp op) { return magnitudeOf(op.getTable()); })
+            .Case([&](PositionOp op) {
+              return static_cast<double>(shapeOf(op.getInput())[op.getAxis()]);
+            })
+            .Case([&](ResampleOp op) {
+              return magnitudeOf(op.getInput()) *
+                     (op.getWeights() ? largestRowMagnitude(constantOf(op.getWeights())) : 1);
+            })
             .Case([&](graph::CallOp op) { return op.getFile() ? largest(op.getInputs()) : found; })
             .Case([&](UnrealizedConversionCastOp) { return 0.0; })
             .Default([&](Operation *) { return largest(op->getOperands()); });

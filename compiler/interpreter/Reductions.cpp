@@ -106,6 +106,29 @@ Tensor embedding(EmbeddingOp op, ArrayRef<Tensor> operands) {
   });
 }
 
+Tensor resample(ResampleOp op, ArrayRef<Tensor> operands) {
+  const Tensor &input = operands[0], &positions = operands[1];
+  int64_t width = elementCount(shapeOf(op).drop_front(op.getAxis() + 1)),
+          extent = input.shape()[op.getAxis()], count = positions.shape().front(),
+          taps = positions.shape().back();
+  DType type = dtypeOf(op);
+  auto stored = [&](double x) {
+    return type == DType::F32 ? static_cast<float>(x) : wrapped(x, type);
+  };
+  return Tensor::generate(type, shapeOf(op), [&](int64_t i) {
+    double sum = -0.0;
+    for (int64_t first = i / width % count * taps; int64_t tap : llvm::seq(first, first + taps)) {
+      double x = input[(i / width / count * extent + static_cast<int64_t>(positions[tap])) * width +
+                       i % width],
+             weight = operands.size() > 2 ? operands[2][tap] : 1;
+      sum = stored(sum + (type == DType::F32 ? stored(x * weight)
+                                             : static_cast<int32_t>(static_cast<int64_t>(x) *
+                                                                    static_cast<int64_t>(weight))));
+    }
+    return sum;
+  });
+}
+
 Tensor matmul(MatmulOp op, const Tensor &lhsTensor, const Tensor &rhsTensor) {
   auto lhs = elementsOf<float>(lhsTensor), rhs = elementsOf<float>(rhsTensor);
   int64_t rows = shapeOf(op).end()[-2], columns = shapeOf(op).back(),
@@ -193,6 +216,19 @@ Tensor reduce(ReduceOp op, const Tensor &input) {
   return Tensor::generate(type, shapeOf(op), [&](int64_t i) { return wrapped(totals[i], type); });
 }
 
+Tensor position(PositionOp op, const Tensor &input) {
+  int64_t width = elementCount(shapeOf(op).drop_front(op.getAxis() + 1)),
+          extent = input.shape()[op.getAxis()];
+  double sign = op.getKind() == Reduction::Max ? 1 : -1;
+  return Tensor::generate(DType::I32, shapeOf(op), [&](int64_t i) {
+    auto at = [&](int64_t k) { return sign * input[(i / width * extent + k) * width + i % width]; };
+    int64_t best = 0;
+    for (int64_t k = 1; k < extent; ++k)
+      best = at(k) > at(best) ? k : best;
+    return static_cast<double>(best);
+  });
+}
+
 /// `function` rewrites one row in place.
 Tensor mapRows(const Tensor &input, DType type,
                function_ref<void(MutableArrayRef<double>)> function) {
@@ -267,6 +303,8 @@ Tensor evaluateReduction(Operation *op, ArrayRef<Tensor> operands) {
                            : conv<int16_t, uint32_t>(op, operands[0], operands[1]);
       })
       .Case([&](EmbeddingOp op) { return embedding(op, operands); })
+      .Case([&](ResampleOp op) { return resample(op, operands); })
+      .Case([&](PositionOp op) { return position(op, operands[0]); })
       .Case([&](MatmulOp op) { return matmul(op, operands[0], operands[1]); })
       .Case([&](AttentionOp op) { return attention(op, operands); })
       .Case([&](NormalizeOp op) { return normalize(op, operands[0]); })

@@ -74,7 +74,7 @@ Library buildXcframework(const Model &model, const Settings &settings,
     library.files[folder + library.archiveName()] = std::move(archive);
     library.files[headers + library.name() + ".h"] = header;
     library.files[headers + "module.modulemap"] =
-        fmt::format("module {0} {{\n  header \"{0}.h\"\n  export *\n}}\n", library.name());
+        fmt::format("module \"{0}\" {{\n  header \"{0}.h\"\n  export *\n}}\n", library.name());
     entries += platform.entry(library);
   }
   library.files[root + "Info.plist"] = fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>

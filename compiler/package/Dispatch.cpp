@@ -60,6 +60,10 @@ Library buildForOne(const Model &model, const Settings &settings, const Toolchai
 
 } // namespace
 
+std::string variantName(const std::string &name, const Target &target) {
+  return name + "_for_" + toIdentifier(target.name, "");
+}
+
 Target combinedTarget(llvm::ArrayRef<Target> targets) {
   Target combined = targets.front();
   if (targets.size() == 1)
@@ -107,8 +111,8 @@ Library buildForAny(const Model &model, const Settings &settings, llvm::ArrayRef
   for (const Target &target : targets) {
     Settings part = settings;
     part.target = target;
-    part.name += "_" + toIdentifier(target.name, "");
-    part.isVariant = true;
+    part.name = variantName(settings.name, target);
+    part.variantOf = settings.name;
     part.selfTest = false;
     variants.push_back(buildForOne(model, part, options, compiles));
   }

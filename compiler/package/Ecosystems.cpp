@@ -90,7 +90,7 @@ void setup() {{
 {reset}}}
 
 void loop() {{
-  // Fill the inputs here.
+  // In your own copy of this sketch, fill the inputs here.
   if ({name}_run({arguments}) == 0)
     Serial.println((double){output}[0]);
 }}
@@ -104,7 +104,9 @@ void loop() {{
 
 void arrangePackage(Library &library) {
   const std::string &package = library.settings.package;
-  if (package == "static" || package == "shared" || package == "sources")
+  if (!library.settings.hasBinary())
+    library.files.erase(library.archiveName());
+  if (!library.settings.isForFirmware())
     return;
   FileSet files;
   for (auto &[name, contents] : library.files)

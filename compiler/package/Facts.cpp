@@ -10,14 +10,15 @@ namespace qc {
 namespace {
 
 LayerFacts factsOf(graph::LayerOp layer, kernel::LaunchOp launch, const graph::SizedStrides &sized,
-                   const DenseMap<Value, int64_t> &numbers) {
+                   const DenseMap<Value, int64_t> &numbers, DenseSet<Attribute> &counted) {
   LayerFacts about{.name = graph::nodeName(layer),
                    .summary = launch.getSummary().str(),
                    .method = launch.getMethod().str(),
                    .multiplyAccumulates = graph::multiplyAccumulates(layer),
                    .sizedAxes = sized.of(layer).size()};
   for (Value pointer : launch.getPointers())
-    if (auto weights = pointer.getDefiningOp<kernel::WeightsOp>())
+    if (auto weights = pointer.getDefiningOp<kernel::WeightsOp>();
+        weights && counted.insert(weights.getValue()).second)
       about.weightBytes +=
           weights.getValue().getNumElements() * facts(kernel::pointeeOf(pointer)).bytes;
   if (layer.getStreamed())
@@ -66,9 +67,11 @@ std::vector<Turn> turnsOf(func::FuncOp planned) {
 void gatherFacts(Library &library, func::FuncOp planned) {
   graph::SizedStrides sized(library.function());
   DenseMap<Value, int64_t> numbers;
+  // Layers that read equal data share it.
+  DenseSet<Attribute> countedWeights;
   for (auto [layer, launch] :
        llvm::zip(library.function().getOps<graph::LayerOp>(), kernel::launchesOf(planned))) {
-    library.layers.push_back(factsOf(layer, launch, sized, numbers));
+    library.layers.push_back(factsOf(layer, launch, sized, numbers, countedWeights));
     numbers[layer] = std::ssize(library.layers) - 1;
   }
   std::vector<Turn> turns = turnsOf(planned);

@@ -1,5 +1,6 @@
 #include "compiler/package/Folder.h"
 
+#include "compiler/package/Dispatch.h"
 #include "compiler/package/Ecosystems.h"
 #include "compiler/package/Report.h"
 #include "compiler/package/Sources.h"
@@ -20,10 +21,8 @@ bool isTaken(llvm::StringRef name) {
       "^(assert|complex|ctype|endian|errno|features|fenv|float|immintrin|inttypes|limits|locale|"
       "malloc|math|memory|"
       "setjmp|signal|std(arg|atomic|bool|def|int|io|lib)|strings?|threads|time|unistd|wchar|"
-      "c|dl|g|gcc|m|nosys|pthread|rt|z|all|clean|help|install|package|test|.*_(cpu|helpers|self_"
-      "test|"
-      "thread_pool|"
-      "weights))$");
+      "c|dl|g|gcc|m|nosys|pthread|rt|z|all|clean|help|install|package|test|"
+      ".*_(cpu|helpers|self_test|thread_pool|map_weights|weights|for_(c|x86_.*|aarch64_.*)))$");
   return taken.match(name);
 }
 
@@ -36,6 +35,30 @@ Words frameworksIn(const Path &folder, const std::string &added) {
     if (path.extension() == ".xcframework" && isIdentifier(path.stem().string()))
       names.insert(path.stem());
   return {names.begin(), names.end()};
+}
+
+/// What an earlier run for this name may have written, which would no longer match the sources.
+Words earlierFiles(const Library &library, const Path &folder) {
+  if (!std::filesystem::exists(folder / (library.name() + ".json")))
+    return {};
+  Words stems = {library.name()}, found = {library.archiveName(), library.sharedName()};
+  for (const Target &target : allTargets())
+    stems.push_back(variantName(library.name(), target));
+  if (library.settings.isForFirmware())
+    stems.push_back("src/" + library.name());
+  for (const std::string &stem : stems)
+    for (llvm::StringRef ending :
+         {".c", ".h", ".model.cmake", "_cpu.c", "_helpers.h", "_map_weights.c", "_self_test.c",
+          "_thread_pool.c", "_weights.c"}) {
+      std::string name = stem + ending.str();
+      if (!std::filesystem::is_regular_file(folder / name) ||
+          !isOurs(readFile(folder / name)->getBuffer()))
+        continue;
+      found.push_back(name);
+      if (ending == "_weights.c")
+        found.push_back(stem + "_weights.bin");
+    }
+  return found;
 }
 
 } // namespace
@@ -63,23 +86,11 @@ void writeLibrary(Library &library, const Path &folder) {
         !isOurs(readFile(folder / name)->getBuffer()))
       fail("{} exists, and qcompile did not write it; choose another folder with -o",
            (folder / name).string());
-  // Left from an earlier run, these would no longer match the sources.
-  Words stale;
-  if (std::filesystem::exists(folder / (library.name() + ".json")))
-    stale = {library.archiveName(),
-             library.sharedName(),
-             library.name() + "_cpu.c",
-             library.name() + "_weights.c",
-             library.name() + "_weights.bin",
-             library.name() + "_helpers.h",
-             library.name() + "_self_test.c",
-             library.name() + "_map_weights.c",
-             library.name() + "_thread_pool.c"};
+  Words earlier = earlierFiles(library, folder);
   publish(folder, files);
-  for (const std::string &name : stale)
-    for (const std::string &path : {name, "src/" + name})
-      if (!files.contains(path) && (path == name || library.settings.isForFirmware()))
-        std::filesystem::remove(folder / path);
+  for (const std::string &name : earlier)
+    if (!files.contains(name))
+      std::filesystem::remove(folder / name);
 }
 
 } // namespace qc

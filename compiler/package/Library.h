@@ -77,7 +77,7 @@ struct Library {
   std::string macro(llvm::StringRef suffix) const { return settings.macro(suffix); }
   /// Whether it comes with the helpers that need POSIX.
   bool hasPosix() const {
-    return !settings.isVariant && !settings.isForFirmware() &&
+    return settings.variantOf.empty() && !settings.isForFirmware() &&
            (!target().cross || target().cross->hasPosix);
   }
   bool hasPool() const { return target().threads > 1 && hasPosix(); }

@@ -33,6 +33,8 @@ std::string printKernels(const Library &library, const std::string &code) {
   if (library.target().isGpu())
     return "\n#include \"" + library.name() + ".h\"\n" + code;
   bool isPassed = library.settings.weightsFile;
+  const std::string &variantOf = library.settings.variantOf,
+                    &whole = variantOf.empty() ? library.name() : variantOf;
   return fmt::format(
       R"(
 #include "{name}.h"
@@ -46,13 +48,15 @@ std::string printKernels(const Library &library, const std::string &code) {
 #pragma GCC diagnostic ignored "-Wrestrict"
 #endif
 
-#ifdef {hook}
-#define LAYER_DONE {name}_layer_done
+#ifdef {WHOLE}_LAYER_HOOK
+{inclusion}#define LAYER_DONE {whole}_layer_done
 #else
 #define LAYER_DONE(layer, result, bytes)
 #endif
 {code})",
-      fmt::arg("name", library.name()), fmt::arg("hook", library.macro("LAYER_HOOK")),
+      fmt::arg("name", library.name()), fmt::arg("whole", whole),
+      fmt::arg("WHOLE", llvm::StringRef(whole).upper()),
+      fmt::arg("inclusion", whole == library.name() ? "" : "#include \"" + whole + ".h\"\n"),
       fmt::arg("code", code),
       fmt::arg("declaration",
                isPassed ? ""

@@ -211,7 +211,7 @@ void Toolchain::compile(Library &library) const {
                                  : std::nullopt;
   }
   library.files[library.archiveName()] = makeArchive(compilation.objects);
-  if (library.settings.package == "shared" && !library.settings.isVariant)
+  if (library.settings.package == "shared" && library.settings.variantOf.empty())
     library.files[library.sharedName()] = linkShared(library, compilation.objects);
   library.compilation = std::move(compilation);
 }

@@ -3,6 +3,7 @@
 
 #include "compiler/recipes/Plan.h"
 
+#include "dialects/graph/Sizes.h"
 #include "passes/Passes.h"
 #include "support/Error.h"
 
@@ -68,7 +69,8 @@ public:
       // A norm, a softmax or an attention has no use for codes, and nor has what flows between
       // them.
       bool isFromSums = isa_and_present<ConvOp>(group.anchor);
-      if (!group.anchor || isa<PoolOp, ReduceOp>(group.anchor) || isMovement(group.anchor))
+      if (!group.anchor || isa<PoolOp, ReduceOp, ResampleOp>(group.anchor) ||
+          isMovement(group.anchor))
         isFromSums = llvm::any_of(
             inputsOf(group), [&](Value input) { return fromSums.contains(skipReshapes(input)); });
       if (isFromSums)
@@ -83,9 +85,11 @@ public:
     if (plan.layers.empty() && recipe.scheme.weightBits > 0)
       fail("the recipe finds no conv or linear layer with float weights; if the model is quantized "
            "already, leave out --recipe");
-    for (Value output : outputsOf(function))
-      if (quantizesOutputs && isFloat(output) && fromSums.contains(skipReshapes(output)))
-        request(output, recipe.scheme.staticBits(), nullptr, /*isEqualizable=*/false);
+    for (Value output : outputsOf(function)) {
+      Value result = isPacked(output) ? output.getDefiningOp()->getOperand(0) : output;
+      if (quantizesOutputs && isFloat(result) && fromSums.contains(skipReshapes(result)))
+        request(result, recipe.scheme.staticBits(), nullptr, /*isEqualizable=*/false);
+    }
     for (const Group &group : llvm::reverse(groups))
       requestInputs(group);
     return std::move(plan);
@@ -125,7 +129,8 @@ private:
     if (isa<EmbeddingOp>(op)) {
       // Small tables hold positions and masks, and no recipe is meant for those.
       constexpr int64_t leastTable = 1 << 16;
-      if (!recipe.overrideFor(nodeName(op), kindOf(op)))
+      const Recipe::Override *own = recipe.overrideFor(nodeName(op), kindOf(op));
+      if (!own || (own->kind.empty() && (own->name.empty() || StringRef(own->name).contains('*'))))
         scheme = {.weightBits =
                       sizeOf(weightsOf(op)) < leastTable || scheme.weightBits % 16 == 0 ? 0 : 8};
       scheme.activations = Scheme::Activations::Float;

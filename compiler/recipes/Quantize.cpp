@@ -101,6 +101,12 @@ public:
 
   void run(Dataset data) {
     calibration = trial.emplace(model, plan, std::move(data)).calibrate(plan);
+    std::vector<Step> toFloat;
+    for (const auto &[tensor, point] : plan.points)
+      if (calibration.tensors.at(tensor).isMasked())
+        toFloat.insert(toFloat.end(), 16 / point.bits, {0, tensor});
+    if (!toFloat.empty())
+      plan = widened(plan, toFloat);
     best = attempt(plan);
   }
 

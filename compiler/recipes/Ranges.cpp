@@ -97,13 +97,14 @@ private:
     double values = seen.channels.front().count / samples,
            weightOfPeak = 30 * std::pow(values, 0.25) / (values * samples);
     // Spare bits buy safety that no few samples could ask for.
-    double spare = point.bits > 8 ? 4 : 1, least = infinity;
+    double spare = point.bits > 8 ? 4 : 1, leastShare = point.bits > 8 ? 0.1 : 0, least = infinity;
     std::vector<Reach> best;
     for (double margin : {1.1, 1.3, 1.6, 2.0, 3.0})
       for (double share : {0.001, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0}) {
         auto reach = [&](double peak, double Reach::*side) {
-          return std::min(whole.*side,
-                          spare * margin * (std::max(peak, 0.0) + spare * share * usual.*side));
+          return std::min(whole.*side, spare * margin *
+                                           (std::max(peak, 0.0) +
+                                            spare * std::max(share, leastShare) * usual.*side));
         };
         auto lost = [&](const Peaks &peaks, double Reach::*side) {
           return std::pow(

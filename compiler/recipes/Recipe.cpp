@@ -105,7 +105,8 @@ public:
 
   Recipe startingFrom(Recipe recipe) const {
     if (auto name = get<std::string>("recipe", "a name in quotes"))
-      recipe = builtInRecipe(*name);
+      recipe = withContext(fmt::format("line {}", table["recipe"].node()->source().begin.line),
+                           [&] { return builtInRecipe(*name); });
     Scheme &scheme = recipe.scheme;
     if (auto index = choice("activations", {"float", "int8", "int16", "dynamic"}))
       scheme.activations = static_cast<Scheme::Activations>(*index);
@@ -182,6 +183,8 @@ bool Recipe::Override::matches(StringRef node, StringRef nodeKind) const {
   auto [own, module] = node.split(" (in ");
   module.consume_back(")");
   llvm::GlobPattern pattern = llvm::cantFail(llvm::GlobPattern::create(name));
+  while (!pattern.match(module) && module.contains('.'))
+    module = module.rsplit('.').first;
   return name.empty() || name == node || pattern.match(own) || pattern.match(module);
 }
 

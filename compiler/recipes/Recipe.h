@@ -31,7 +31,7 @@ struct Scheme {
 
 struct Recipe {
   struct Override {
-    /// A pattern for a node or its module, and one of `operatorNames`. Either may be empty.
+    /// A pattern for a node or a module around it, and one of `operatorNames`. Either may be empty.
     std::string name;
     std::string kind;
     Scheme scheme;

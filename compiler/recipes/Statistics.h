@@ -42,6 +42,8 @@ struct Statistics {
   /// Along the last axis.
   std::vector<Spread> channels;
 
+  /// Whether a mask has filled in values so low that all others would share one byte's code.
+  bool isMasked() const { return whole.below.greatest > 256 * std::max(whole.above.greatest, 1.0); }
   /// Only `liveShare` of the elements count, and the others are zero.
   void add(const Tensor &sample, double liveShare);
 };

@@ -49,9 +49,11 @@ struct Powers {
       float signals = 0, noises = 0;
 #pragma clang loop vectorize(enable)
       for (size_t i = 0; i < steps.size(); ++i) {
-        float error = (static_cast<float>(codes[i]) - zero) * scale * steps[i] - row[i];
-        signals += row[i] * row[i];
-        noises += error * error;
+        float value = (static_cast<float>(codes[i]) - zero) * scale * steps[i];
+        // What a mask has filled in is neither signal nor noise.
+        bool counts = !(std::max(value, row[i]) < -1e8F);
+        signals += counts ? row[i] * row[i] : 0;
+        noises += counts ? (value - row[i]) * (value - row[i]) : 0;
       }
       signal += signals;
       noise += noises;
@@ -118,7 +120,9 @@ Calibration Trial::calibrate(const Plan &plan) {
         for (Value tensor : tensors) {
           Statistics &seen = calibration.tensors[tensor];
           seen.add(floats[tensor], floats.liveShare(tensor));
-          if (!std::isfinite(seen.whole.squares))
+          bool mayBeInfinite = seen.isMasked() && !std::isnan(seen.whole.squares) &&
+                               llvm::none_of(tensor.getUsers(), llvm::IsaPred<ConvOp>);
+          if (!std::isfinite(seen.whole.squares) && !mayBeInfinite)
             fail("the float model gives NaN or an infinity at \"{}\"; check the data's scale, and "
                  "--mean and --std",
                  nodeName(tensor.getLoc()));

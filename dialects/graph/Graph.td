@@ -251,8 +251,8 @@ def Graph_ConvOp : Graph_Op<"conv"> {
     With `scales` of shape `[N, S]`, each filter is cut into `S` equal spans. Each span's sum is
     converted to float and multiplied by its scale, and these are added in order.
 
-    - C1: the types are 8-bit by `i8` into `i32`, or all `f32`. With scales, they are 8-bit or `f32`
-      by `i8` into `f32`.
+    - C1: the types are 8-bit by `i8` into `i32`, or `f32` by `i8` or `f32` into `f32`. With scales,
+      they are 8-bit or `f32` by `i8` into `f32`.
     - C2: each spatial axis has a positive stride and dilation and two paddings, and the window fits.
     - C3: `groups` divides `N`, and the weights have `C / groups` channels.
     - C4: the result has the shape that the window gives.
@@ -282,13 +282,27 @@ def Graph_EmbeddingOp : Graph_Op<"embedding"> {
     With `scales` of shape `[rows, S]`, each row is cut into `S` equal spans, and each span is
     converted to float and multiplied by its scale.
 
-        An index outside the table names the nearest row, so importers `check` indices first.
+    An index outside the table names the nearest row, so importers `check` indices first.
 
     - C1: the table is a matrix, and the result has a row of its type for each index. With scales, the
       table is `i8` and the result `f32`.
     - C2: the scales are as for `conv`.
   }];
   let arguments = (ins Graph_Words:$indices, Graph_Numbers:$table, Optional<Graph_Floats>:$scales);
+  let results = (outs Graph_Numbers:$result);
+}
+
+def Graph_ResampleOp : Graph_Op<"resample"> {
+  let summary = "Weighted sums of slices along an axis, or with no weights single slices";
+  let description = [{
+    Slice `i` of the result is the sum, in order, of slice `positions[i, t]` times `weights[i, t]`.
+
+    - C1: the positions are a constant matrix within the axis, and the result has a slice for each row.
+    - C2: the weights have the positions' shape and the result's type, and are floats just if the input
+      is. Without them there is one column, and the type stays.
+  }];
+  let arguments = (ins Graph_Numbers:$input, Graph_Words:$positions, Optional<Graph_Lanes>:$weights,
+                       IntAttr:$axis);
   let results = (outs Graph_Numbers:$result);
 }
 
@@ -306,7 +320,7 @@ def Graph_MatmulOp : Graph_Op<"matmul"> {
 def Graph_AttentionOp : Graph_Op<"attention"> {
   let summary = "`softmax(queries * keys * scale + mask) * values`, for each head";
   let description = [{
-        The queries are `[B, H, L, D]`, the keys `[B, G, S, D]` and the values `[B, G, S, E]`. Each of the
+    The queries are `[B, H, L, D]`, the keys `[B, G, S, D]` and the values `[B, G, S, E]`. Each of the
     `G` heads serves `H / G` neighbouring heads of queries. A query sees only the keys before its
     `reach`, and gives zeros if it sees none.
 
@@ -315,7 +329,7 @@ def Graph_AttentionOp : Graph_Op<"attention"> {
   }];
   let arguments = (ins Graph_Floats:$queries, Graph_Floats:$keys, Graph_Floats:$values,
                        Graph_Words:$reach, Optional<Graph_Floats>:$mask, RealAttr:$scale);
-let results = (outs Graph_Floats:$result);
+  let results = (outs Graph_Floats:$result);
 }
 
 def Graph_PoolOp : Graph_Op<"pool"> {
@@ -345,6 +359,18 @@ def Graph_ReduceOp : Graph_Op<"reduce"> {
   }];
   let arguments = (ins Graph_Numbers:$input, Graph_Reduction:$kind, DenseI64ArrayAttr:$axes);
   let results = (outs Graph_Numbers:$result);
+  let assemblyFormat = formatWithKind;
+}
+
+def Graph_PositionOp : Graph_Op<"position"> {
+  let summary = "Where the first greatest or least element lies along an axis, which stays with size 1";
+  let description = [{
+    Where there is a NaN, any position may result.
+
+    - C1: the kind is `max` or `min`, and the axis exists and is the one that the result shrinks.
+  }];
+  let arguments = (ins Graph_Numbers:$input, Graph_Reduction:$kind, IntAttr:$axis);
+  let results = (outs Graph_Words:$result);
   let assemblyFormat = formatWithKind;
 }
 

@@ -33,6 +33,8 @@ int64_t destination(OpOperand &operand, int64_t axis) {
                       (spatial < 0 || window.axes[spatial].isPointwise()));
       })
       .Case<SoftmaxOp, NormalizeOp, FixedSoftmaxOp>([&](auto) { return keptIf(axis != last); })
+      .Case<ResampleOp, PositionOp>(
+          [&](auto op) { return keptIf(number == 0 && axis != op.getAxis()); })
       .Case([&](MatmulOp) { return keptIf(axis != last - number); })
       .Case([&](EmbeddingOp op) {
         if (number == 0)

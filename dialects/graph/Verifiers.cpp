@@ -251,6 +251,27 @@ LogicalResult EmbeddingOp::verify() {
                  succeeded(verifySpans(*this, getTable(), getScales())));
 }
 
+LogicalResult ResampleOp::verify() {
+  // resample C1
+  Shape shape(shapeOf(getInput()));
+  if (getAxis() < 0 || getAxis() >= std::ssize(shape) || rankOf(getPositions()) != 2)
+    return refuse(*this, "positions {} do not suit axis {} of {}", describe(getPositions()),
+                  getAxis(), describe(getInput()));
+  auto isInside = [extent = static_cast<double>(shape[getAxis()])](double at) {
+    return 0 <= at && at < extent;
+  };
+  if (failed(verifyConstant(*this, getPositions(), "position", "inside the axis", isInside)))
+    return failure();
+  // resample C2
+  Value weights = getWeights();
+  if (weights ? shapeOf(weights) != shapeOf(getPositions()) || dtypeOf(weights) != dtypeOf(*this) ||
+                    isFloat(weights) != isFloat(getInput())
+              : shapeOf(getPositions()).back() != 1 || dtypeOf(getInput()) != dtypeOf(*this))
+    return refuse(*this, "the weights do not suit the positions and the types");
+  shape[getAxis()] = shapeOf(getPositions()).front();
+  return verifyResultShape(*this, shape);
+}
+
 LogicalResult MatmulOp::verify() {
   // matmul C1
   Shape shape(shapeOf(getLhs()));
@@ -302,6 +323,16 @@ LogicalResult ReduceOp::verify() {
                     describe(getInput()));
     shape[previous = axis] = 1;
   }
+  return verifyResultShape(*this, shape);
+}
+
+LogicalResult PositionOp::verify() {
+  // position C1
+  Shape shape(shapeOf(getInput()));
+  if (getKind() == Reduction::Sum || getAxis() < 0 || getAxis() >= std::ssize(shape))
+    return refuse(*this, "there is no position of a {} along axis {} of {}",
+                  stringifyEnum(getKind()), getAxis(), describe(getInput()));
+  shape[getAxis()] = 1;
   return verifyResultShape(*this, shape);
 }
 

@@ -185,6 +185,12 @@ def Kernel_LoadOp : Kernel_Op<"load", [Reads]> {
   let hasVerifier = 1;
 }
 
+def Kernel_LoadPairsOp : Kernel_Op<"load_pairs", [Reads]> {
+  let summary = "Reads `count` pairs of bytes, each counted from its type's lowest value, as 16 bits";
+  let arguments = (ins Kernel_PointerType:$from, IntAttr:$count);
+  let results = (outs Kernel_Words:$result);
+}
+
 def Kernel_BroadcastOp : Kernel_Op<"broadcast", [Reads]> {
   let summary = "Reads one element into every lane";
   let description = [{
@@ -214,6 +220,12 @@ def Kernel_NarrowOp : Kernel_Op<"narrow", [Writes]> {
   let arguments = (ins Kernel_PointerType:$to, Variadic<Kernel_Words>:$values, IntAttr:$count,
                        IntAttr:$zero_point, IntAttr:$min, IntAttr:$max);
   let hasVerifier = 1;
+}
+
+def Kernel_TranslateOp : Kernel_Op<"translate", [ReadsAndWrites]> {
+  let summary = "Writes `table[byte & 255]` for `count` bytes, which fit one register; it may work in place";
+  let arguments = (ins Kernel_PointerType:$to, Kernel_PointerType:$from, Kernel_PointerType:$table,
+                       IntAttr:$count);
 }
 
 def Kernel_FillOp : Kernel_Op<"fill", [Writes]> {
@@ -407,6 +419,12 @@ def Kernel_MultiplyMatricesOp : Kernel_Op<"multiply_matrices", [ReadsAndWrites]>
 }
 
 //===--- Arithmetic ---===//
+
+def Kernel_DotHalvesOp : Kernel_LaneOp<"dot_halves"> {
+  let summary = "Adds to `sum` the products of the two signed 16-bit halves of each lane, and wraps";
+  let arguments = (ins Kernel_Words:$sum, Kernel_Words:$lhs, Kernel_Words:$rhs);
+  let results = (outs Kernel_Words:$result);
+}
 
 def Kernel_MulHighOp : Kernel_LaneOp<"mul_high"> {
   let summary = "`(lhs * rhs + 2^30) >> 31`, with a 64-bit product";

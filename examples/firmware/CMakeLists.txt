@@ -1,4 +1,4 @@
-# cmake -S . -B build --toolchain cortex-m4.cmake -DMODEL=stripes.tflite
+# cmake -S . -B build --toolchain cortex-m4.cmake -DMODEL=../stripes/stripes.tflite
 cmake_minimum_required(VERSION 3.18)
 project(firmware C)
 

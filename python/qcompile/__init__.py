@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -36,30 +37,31 @@ class Model:
 
     def __init__(self, folder: str | os.PathLike[str], name: str) -> None:
         self.report: dict[str, Any] = json.loads(Path(folder, f"{name}.json").read_text("utf-8"))
-        self._library = ctypes.CDLL(str(Path(folder, f"lib{name}.so").resolve()))
+        # For a path that it has seen, the loader would return the old code.
+        with tempfile.TemporaryDirectory() as private:
+            self._library = ctypes.CDLL(shutil.copy(Path(folder, f"lib{name}.so"), private))
         self._name, self._lock, self._pool = name, threading.Lock(), None
         if self.report["extra_parameters"]:
             raise ValueError(f"Python cannot pass {', '.join(self.report['extra_parameters'])}")
         sizes = [self.report["arena_bytes"], *filter(None, [self.report["state_bytes"]])]
         self._buffers = [_aligned(size, self.report["arena_align"]) for size in sizes]
         self._leading: list[object] = [ctypes.c_void_p(b.ctypes.data) for b in self._buffers]
-        self._run = self._function("run")
         if self.report["cpu_check"] and not self._function("is_supported")():
             raise ValueError(f"this CPU cannot run {self.report['target']}")
+        # A forked process has the pool's memory, but not its threads.
+        self._owner = os.getpid()
         if self.report["threads"] > 1:
             start = self._function("start_pool")
             start.restype = ctypes.c_void_p
             self._pool = ctypes.c_void_p(start(self.report["threads"]))
-            self._leading[:0] = [self._function("pool_for") if self._pool else None, self._pool]
-            self._run = self._function("run_parallel")
         self.reset()
 
     def __del__(self) -> None:
-        if getattr(self, "_pool", None):
+        if getattr(self, "_pool", None) and self._owner == os.getpid():
             self._function("stop_pool")(self._pool)
 
     def _function(self, suffix: str) -> Any:
-        return self._library[f"{self._name}_{suffix}"]
+        return getattr(self._library, f"{self._name}_{suffix}")
 
     def reset(self) -> None:
         """Starts the state afresh, if there is any."""
@@ -82,8 +84,11 @@ class Model:
                 raise ValueError(f'input "{port["name"]}" has shape {shape}, not {array.shape}')
         outputs = [np.empty(_shape_of(p, sizes), p["type"]) for p in self.report["outputs"]]
         pointers = [ctypes.c_void_p(array.ctypes.data) for array in arrays + outputs]
+        run, threads = self._function("run"), []
+        if self._pool and self._owner == os.getpid():
+            run, threads = self._function("run_parallel"), [self._function("pool_for"), self._pool]
         with self._lock:
-            status = self._run(*self._leading, *sizes, *pointers)
+            status = run(*threads, *self._leading, *sizes, *pointers)
         if status == 1:
             raise IndexError("an index or a position is outside its table or its cache")
         if status != 0:
@@ -110,7 +115,7 @@ def compile(
     model: "str | os.PathLike[str] | ExportedProgram",
     *,
     recipe: str | os.PathLike[str] | None = None,
-    calibrate: str | os.PathLike[str] | NDArray[Any] | None = None,
+    calibrate: os.PathLike[str] | ArrayLike | None = None,
     threads: int = 1,
     options: Sequence[str] = (),
 ) -> Model:
@@ -121,8 +126,10 @@ def compile(
 
             torch.export.save(model, path := Path(folder, "model.pt2"))
             model = path
-        if isinstance(calibrate, np.ndarray):
-            np.save(samples := Path(folder, "samples.npy"), calibrate)
+        if not isinstance(calibrate, str | os.PathLike | None):
+            np.save(
+                samples := Path(folder, "samples.npy"), np.asarray(calibrate), allow_pickle=False
+            )
             calibrate = samples
         chosen = {"recipe": recipe, "calibrate": calibrate, "threads": threads, "output": folder}
         words = [f"--{key}={value}" for key, value in chosen.items() if value is not None]

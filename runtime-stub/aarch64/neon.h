@@ -58,6 +58,16 @@ QC_INLINE qc_i32 qc_lookup_i32(const int32_t *table, qc_i32 index) {
   return QC_LOOK_UP(table, index);
 }
 
+QC_INLINE void qc_translate(void *to, const void *from, const void *table, int count) {
+  const uint8_t *entries = (const uint8_t *)table;
+  const uint8x16_t x = (uint8x16_t)qc_load_bytes(from, count);
+  uint8x16_t found = vqtbl4q_u8(vld1q_u8_x4(entries), x);
+  found = vqtbx4q_u8(found, vld1q_u8_x4(entries + 64), x ^ 64);
+  found = vqtbx4q_u8(found, vld1q_u8_x4(entries + 128), x ^ 128);
+  found = vqtbx4q_u8(found, vld1q_u8_x4(entries + 192), x ^ 192);
+  qc_store_bytes(to, (qc_i32)found, count);
+}
+
 QC_INLINE int16x8_t qc_halve(qc_i32 a, qc_i32 b, int offset) {
   const int16x8_t both = vqmovn_high_s32(vqmovn_s32((int32x4_t)a), (int32x4_t)b);
   return offset == 0 ? both : vqaddq_s16(both, vdupq_n_s16((int16_t)offset));

@@ -91,3 +91,31 @@ QC_INLINE qc_i32 qc_lookup_word(const void *table, qc_i32 index) {
 QC_INLINE qc_i32 qc_lookup_i32(const int32_t *table, qc_i32 index) {
   return (qc_i32)_mm256_i32gather_epi32((const int *)table, (__m256i)(index & 255), 4);
 }
+
+QC_INLINE qc_i32 qc_load_pairs_u8(const uint8_t *from, int count) {
+  __m128i bytes = _mm_setzero_si128();
+  qc_copy_bytes(&bytes, from, 2 * (size_t)count);
+  return (qc_i32)_mm256_cvtepu8_epi16(bytes);
+}
+
+/* A shuffle reads 16 entries, and gives zero for an index whose top bit is set. */
+QC_INLINE __m256i qc_lookup_rows(const __m128i *rows, __m256i x) {
+  return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128(rows)), x) |
+         _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128(rows + 8)),
+                             x ^ _mm256_set1_epi8(INT8_MIN));
+}
+
+#define QC_DEFINE_LOOKUP(name, half, bit)                                                          \
+  QC_INLINE __m256i name(const __m128i *rows, __m256i x) {                                         \
+    return _mm256_blendv_epi8(half(rows, x), half(rows + (1 << (bit - 4)), x),                     \
+                              _mm256_slli_epi16(x, 7 - bit));                                      \
+  }
+QC_DEFINE_LOOKUP(qc_lookup_quarter, qc_lookup_rows, 4)
+QC_DEFINE_LOOKUP(qc_lookup_half, qc_lookup_quarter, 5)
+QC_DEFINE_LOOKUP(qc_lookup_all, qc_lookup_half, 6)
+
+QC_INLINE void qc_translate(void *to, const void *from, const void *table, int count) {
+  __m256i x = _mm256_setzero_si256();
+  qc_copy_bytes(&x, from, (size_t)count);
+  qc_store_bytes(to, (qc_i32)qc_lookup_all((const __m128i *)table, x), count);
+}

@@ -193,3 +193,33 @@ QC_INLINE qc_inputs qc_broadcast_inputs(const uint8_t *from) {
 QC_INLINE qc_i32 qc_dot(qc_i32 sum, qc_inputs inputs, qc_weights weights) {
   return (qc_i32)_mm512_dpbusd_epi32((__m512i)sum, inputs, weights);
 }
+
+QC_INLINE qc_i32 qc_dot_halves(qc_i32 sum, qc_i32 a, qc_i32 b) {
+  return (qc_i32)_mm512_dpwssd_epi32((__m512i)sum, (__m512i)a, (__m512i)b);
+}
+
+QC_INLINE qc_i32 qc_load_pairs_u8(const uint8_t *from, int count) {
+  return (qc_i32)_mm512_cvtepu8_epi16(
+      count == 16 ? _mm256_loadu_si256((const __m256i *)from)
+                  : _mm256_maskz_loadu_epi8((__mmask32)qc_first_bytes(2 * count), from));
+}
+
+/* For each half-word, the pair of entries that its low seven bits name. */
+QC_INLINE __m512i qc_lookup_pairs(const char *table, __m512i index) {
+  const __m512i low =
+      _mm512_permutex2var_epi16(_mm512_loadu_si512(table), index, _mm512_loadu_si512(table + 64));
+  const __m512i high = _mm512_permutex2var_epi16(_mm512_loadu_si512(table + 128), index,
+                                                 _mm512_loadu_si512(table + 192));
+  return _mm512_mask_blend_epi16(_mm512_test_epi16_mask(index, _mm512_set1_epi16(64)), low, high);
+}
+
+QC_INLINE void qc_translate(void *to, const void *from, const void *table, int count) {
+  const qc_u32 x = (qc_u32)qc_load_bytes(from, count);
+  const __m512i even = qc_lookup_pairs((const char *)table, (__m512i)(x >> 1)),
+                odd = qc_lookup_pairs((const char *)table, (__m512i)(x >> 9));
+  const __mmask64 odd_bytes = 0xaaaaaaaaaaaaaaaau;
+  const __m512i first = _mm512_mask_blend_epi8(odd_bytes, even, (__m512i)((qc_u32)odd << 8));
+  const __m512i second = _mm512_mask_blend_epi8(odd_bytes, (__m512i)((qc_u32)even >> 8), odd);
+  const __mmask64 is_second = _mm512_test_epi8_mask((__m512i)x, _mm512_set1_epi8(1));
+  qc_store_bytes(to, (qc_i32)_mm512_mask_blend_epi8(is_second, first, second), count);
+}

@@ -57,3 +57,7 @@ QC_INLINE qc_inputs qc_broadcast_inputs(const uint8_t *from) {
 QC_INLINE qc_i32 qc_dot(qc_i32 sum, qc_inputs inputs, qc_weights weights) {
   return (qc_i32)_mm256_dpbusd_avx_epi32((__m256i)sum, inputs, weights);
 }
+
+QC_INLINE qc_i32 qc_dot_halves(qc_i32 sum, qc_i32 a, qc_i32 b) {
+  return (qc_i32)_mm256_dpwssd_avx_epi32((__m256i)sum, (__m256i)a, (__m256i)b);
+}

@@ -3,6 +3,10 @@
 QC_INLINE qc_i32 qc_mul_high(qc_i32 a, qc_i32 b) { return qc_long_product(a, b, 1 << 30, 31); }
 QC_INLINE qc_i32 qc_high_word(qc_i32 a, qc_i32 b) { return qc_long_product(a, b, 0, 32); }
 
+QC_INLINE qc_i32 qc_load_pairs_i8(const int8_t *from, int count) {
+  return qc_load_pairs_u8((const uint8_t *)from, count) ^ 0x00800080;
+}
+
 /* A byte table is read by words; `top` moves the wanted byte of each to the word's top. */
 #define QC_DEFINE_BYTES(suffix, type, word, is_signed)                                             \
   QC_INLINE qc_i32 qc_lookup_##suffix(const type *table, qc_i32 index) {                           \

@@ -46,9 +46,13 @@ QC_INLINE qc_inputs qc_broadcast_inputs(const int16_t *from) {
   return _mm256_set1_epi32(word);
 }
 
-QC_INLINE qc_i32 qc_dot(qc_i32 sum, qc_inputs inputs, qc_weights weights) {
-  sum = (qc_i32)_mm256_add_epi32((__m256i)sum, _mm256_madd_epi16(inputs, weights));
+QC_INLINE qc_i32 qc_dot_halves(qc_i32 sum, qc_i32 a, qc_i32 b) {
+  sum = (qc_i32)_mm256_add_epi32((__m256i)sum, _mm256_madd_epi16((__m256i)a, (__m256i)b));
   /* Keeps the adds in order; regrouped, their products would spill. */
   __asm__("" : "+x"(sum));
   return sum;
+}
+
+QC_INLINE qc_i32 qc_dot(qc_i32 sum, qc_inputs inputs, qc_weights weights) {
+  return qc_dot_halves(sum, (qc_i32)inputs, (qc_i32)weights);
 }

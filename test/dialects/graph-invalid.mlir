@@ -331,3 +331,29 @@ func.func @attention_c2(%x: tensor<1x1x2x4xf32>, %reach: tensor<1x1x3x1xi32>) {
   %0 = graph.attention %x, %x, %x, %reach {scale = 1.0} : (tensor<1x1x2x4xf32>, tensor<1x1x2x4xf32>, tensor<1x1x2x4xf32>, tensor<1x1x3x1xi32>) -> tensor<1x1x2x4xf32>
   return
 }
+
+// -----
+
+func.func @resample_c1(%x: tensor<4xf32>) {
+  %p = graph.constant dense<4> : tensor<1x1xi32>
+  // expected-error @below {{the position is 4; it must be inside the axis}}
+  %0 = graph.resample %x, %p {axis = 0} : (tensor<4xf32>, tensor<1x1xi32>) -> tensor<1xf32>
+  return
+}
+
+// -----
+
+func.func @resample_c2(%x: tensor<4xf32>) {
+  %p = graph.constant dense<0> : tensor<1x2xi32>
+  // expected-error @below {{the weights do not suit}}
+  %0 = graph.resample %x, %p {axis = 0} : (tensor<4xf32>, tensor<1x2xi32>) -> tensor<1xf32>
+  return
+}
+
+// -----
+
+func.func @position_c1(%x: tensor<4xf32>) {
+  // expected-error @below {{there is no position of a sum}}
+  %0 = graph.position sum %x {axis = 0} : (tensor<4xf32>) -> tensor<1xi32>
+  return
+}

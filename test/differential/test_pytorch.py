@@ -60,6 +60,7 @@ LAYERS = {
     "prelu": lambda: nn.PReLU(6, 0.3),
     "gelu_tanh": lambda: nn.GELU("tanh"),
     "dropout": nn.Dropout2d,
+    "weight_norm": lambda: nn.utils.parametrizations.weight_norm(nn.Conv2d(6, 4, 3)),
     "layer_norm": lambda: nn.LayerNorm((9, 11)),
     "rms_norm": lambda: nn.RMSNorm(11),
     "group_norm": lambda: nn.GroupNorm(2, 6),

@@ -47,7 +47,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
     read({data, size});
   } catch (const Error &) {
     return 0;
-  } catch (const LimitError &) {
+  } catch (const FinalError &) {
     return 0;
   }
   return 0;

@@ -62,7 +62,7 @@ def test_command(qcompile, tmp_path, command):
     Image.new("RGB", (20, 20)).save(tmp_path / "cat.png")
     recipes = (ROOT / "docs/recipes.md").read_text()
     (tmp_path / "mine.toml").write_text(
-        re.search("```toml(.*?)```", recipes, re.S)[1].replace("features.0.*", "t0")
+        re.search("```toml(.*?)```", recipes, re.S)[1].replace("features.0", "t0")
     )
     qcompile(*shlex.split(command, comments=True))
 

@@ -3,8 +3,10 @@
 import shutil
 import sys
 
+import numpy as np
 import pytest
 from conftest import BUILD, QCOMPILE, ROOT, call
+from models.pt2 import Pt2
 from test_packages import STRIPES, counter
 
 PYTHON = """
@@ -19,6 +21,18 @@ counter = qcompile.compile("net.pt2")
 assert [counter(np.ones(40))[0] for _ in range(2)] == [2, 3]
 counter.reset()
 assert counter(np.ones(40))[0] == 2 and stripes(picture).argmax() == 1
+
+import os, subprocess, sys
+if os.fork() == 0:
+    os._exit(int(stripes(picture).argmax()))
+assert os.waitstatus_to_exitcode(os.wait()[1]) == 1
+
+for model, given, shape in [("stripes.tflite", picture, (1, 4)), ("net.pt2", np.ones(40), (40,))]:
+    program = os.path.join(os.path.dirname(sys.executable), "qcompile")
+    subprocess.run([program, model, "--name=same", "--package=shared"], check=True)
+    result = qcompile.Model("same", "same")(given)
+    assert result.shape == shape
+assert result[0] == 2
 """
 
 
@@ -108,6 +122,25 @@ def test_add_model_rebuilds_when_the_model_changes(prefix, tmp_path):
     (tmp_path / "model.tflite").write_bytes(STRIPES.read_bytes().replace(b"picture", b"capture"))
     assert "Linking" in call("cmake", "--build", tmp_path).stdout
     assert "capture" in (tmp_path / "qcompile/stripes/stripes.h").read_text()
+
+
+def test_add_model_follows_a_folder_of_samples_in_a_cxx_project(prefix, qcompile, tmp_path):
+    model = Pt2()
+    weights = model.constant(np.random.default_rng(0).normal(size=(3, 8)))
+    qcompile.save(model.returning(model.op("linear", model.input([1, 8]), weight=weights)))
+    (tmp_path / "samples").mkdir()
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.18)\nproject(app CXX)\nfind_package(qcompile 0.1 REQUIRED)\n"
+        "qcompile_add_model(net MODEL net.pt2 OPTIONS --recipe 8a8w --calibrate samples DEPENDS samples)\n"
+    )
+    samples, sources = np.random.default_rng(1).normal(size=(20, 1, 8)), []
+    np.save(tmp_path / "samples/a.npy", samples)
+    call("cmake", "-G", "Ninja", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
+    for factor in (1, 9):
+        np.save(tmp_path / "samples/a.npy", samples * factor)
+        call("cmake", "--build", "build", cwd=tmp_path)
+        sources.append((tmp_path / "build/qcompile/net/net.c").read_text())
+    assert sources[0] != sources[1]
 
 
 def test_cortex_m_firmware_with_the_users_toolchain_file(prefix, tmp_path):

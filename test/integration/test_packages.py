@@ -1,5 +1,6 @@
 """Libraries for several CPUs, and the layouts of other ecosystems."""
 
+import json
 import plistlib
 import re
 
@@ -73,13 +74,13 @@ def test_an_older_arm_core_gets_kernels_that_it_can_run(qcompile, tmp_path, cpu,
     (tmp_path / "main.c").write_text(
         "".join(
             f'#include "stripes{part}.h"\n'
-            for part in ["", "_aarch64_neon", "_aarch64_dotprod", "_aarch64_i8mm"]
+            for part in ["", "_for_aarch64_neon", "_for_aarch64_dotprod", "_for_aarch64_i8mm"]
         )
         + """static char arena[STRIPES_ARENA_BYTES] STRIPES_ARENA_ATTRIBUTES;
         int main(void) {
           int8_t picture[64] = {0}, scores[4];
-          return 8 * stripes_run(arena, picture, scores) + stripes_aarch64_neon_is_supported() +
-                 2 * stripes_aarch64_dotprod_is_supported() + 4 * stripes_aarch64_i8mm_is_supported();
+          return 8 * stripes_run(arena, picture, scores) + stripes_for_aarch64_neon_is_supported() +
+                 2 * stripes_for_aarch64_dotprod_is_supported() + 4 * stripes_for_aarch64_i8mm_is_supported();
         }"""
     )
     root = "/usr/aarch64-linux-gnu"
@@ -105,6 +106,29 @@ def test_cmake_builds_several_targets(qcompile, tmp_path):
         f"cmake_minimum_required(VERSION 3.18)\nproject(app C)\nadd_subdirectory(out)\nadd_executable(app {EXAMPLE})\ntarget_link_libraries(app stripes)\n"
     )
     assert "vertical   0.99" in built_with_cmake(tmp_path)
+
+
+def test_a_new_run_removes_its_old_files_and_no_others(qcompile, tmp_path):
+    qcompile(STRIPES, "-t", "c", "--name=stripes_c", "--package=sources", "-o", "out")
+    qcompile(STRIPES, "-t", "c", "--package=sources", "-o", "out")
+    (tmp_path / "out/stripes_thread_pool.c").write_text("/* mine */")
+    before = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+    qcompile(STRIPES, "-t", X86, "-o", "out")
+    qcompile(STRIPES, "-t", "c", "--package=sources", "-o", "out")
+    assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+
+
+def test_several_targets_call_the_layer_hook(qcompile, tmp_path):
+    qcompile(STRIPES, "-t", X86, "--cflags=-DSTRIPES_LAYER_HOOK -Werror", "-o", "out")
+    assert call("nm", tmp_path / "out/libstripes.a").stdout.count("U stripes_layer_done") == 3
+
+
+def test_a_limit_counts_the_stack_in_every_package(qcompile, tmp_path):
+    options = ["-t", "cortex-m4", "--ram-limit=1100"]
+    qcompile(STRIPES, *options, "--package=zephyr", "-o", "out")
+    report = json.loads((tmp_path / "out/stripes.json").read_text())
+    assert report["arena_bytes"] == qcompile.inspect(STRIPES, *options)["arena_bytes"]
+    assert not list(tmp_path.glob("out/**/*.a"))
 
 
 def built_with_cmake(folder):

@@ -35,8 +35,10 @@ def verify(qcompile, graph, seed, target, *options):
 
 @graphs
 @pytest.mark.parametrize("target", HOSTED_TARGETS)
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
 def test_under_sanitizers(qcompile, graph, target, seed):
+    """These are slow to compile, so each target has a few seeds of its own."""
+    seed += 6 * HOSTED_TARGETS.index(target)
     verify(qcompile, graph, seed, target, f"--cflags={STRICT} {SANITIZED}")
 
 

@@ -202,9 +202,44 @@ def test_a_dynamic_size_and_a_state(qcompile, tmp_path, recipe):
         model, samples, target="host", options=[f"--recipe={recipe}", "--calibrate=samples.npy"]
     )
     expected = qcompile.run(model, samples)
+    edges = qcompile.inspect(
+        model, f"--recipe={recipe}", "--calibrate=samples.npy", "--io=quantized"
+    )
+    assert edges["outputs"][0]["type"] == ("int8" if recipe == "8a8w" else "float32")
     assert np.linalg.norm(found - expected) < (0.03 if recipe == "8a8w" else 0.15) * np.linalg.norm(
         expected
     )
+
+
+@pytest.mark.parametrize("fill", [-1e4, -1e9, -np.inf])
+def test_a_masked_tensor_stays_in_float(qcompile, tmp_path, fill):
+    model, samples = Onnx(), normal(40, 8, 8, deviation=1)
+    x = model.op("MatMul", model.input(samples[0]), normal(8, 8))
+    x = model.op("Softmax", model.op("Add", x, np.triu(np.full((8, 8), fill, np.float32), 1)))
+    model.returning(model.op("MatMul", x, normal(8, 5)))
+    np.save(tmp_path / "samples.npy", samples)
+    report = qcompile.inspect(model, "--recipe=8a8w", "--calibrate=samples.npy")["quantization"]
+    assert report["outputs"][0]["snr_db"] > 35
+
+
+def test_sixteen_bits_leave_room_for_a_silent_channel(qcompile, tmp_path):
+    model, samples = Onnx(), normal(41, 1, 32, deviation=1)
+    bias = np.float32([-0.5] + [0] * 31)
+    x = model.op("Relu", model.op("Gemm", model.input(samples[0]), np.eye(32, dtype="f"), bias))
+    model.returning(model.op("Gemm", x, normal(32, 4)))
+    samples[:, 0, 0] = [0] * 40 + [1.5]
+    np.save(tmp_path / "samples.npy", samples[:40])
+    found = qcompile.run(model, samples[40], options=["--recipe=16a16w", "--calibrate=samples.npy"])
+    np.testing.assert_allclose(found, qcompile.run(model, samples[40]), atol=2e-3)
+
+
+@pytest.mark.parametrize("first", [1, 19])
+def test_a_folders_files_may_differ_in_length(qcompile, tmp_path, first):
+    (tmp_path / "parts").mkdir()
+    np.save(tmp_path / "parts/a.npy", SAMPLES[:first])
+    np.savez(tmp_path / "parts/b.npz", labels=np.arange(3), x0=SAMPLES[first:20])
+    report = qcompile.inspect(convnet(), "--recipe=8a8w", "--calibrate=parts")["quantization"]
+    assert (report["calibrated_samples"], report["tested_samples"]) == (16, 4)
 
 
 def test_recipes_are_listed():

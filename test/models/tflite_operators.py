@@ -21,10 +21,11 @@ def builds(codes, dtypes):
 
 
 class OneOperator(RandomGraph):
-    def __init__(self, code, dtype, seed):
+    def __init__(self, code, dtype, seed, shape=None):
         super().__init__([seed, *code.encode()])
         self.code, self.dtype, self.model, self.samples = code, dtype, Tflite(), []
         self.shape = (self.pick(1, 2), self.between(2, 7), self.between(2, 7), self.between(2, 19))
+        self.shape = shape or self.shape
         results = BUILDERS[code, dtype](self)
         self.model.returning(*results if isinstance(results, list) else [results])
 
@@ -145,7 +146,8 @@ def pool(c):
 
 @builds("RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR", NUMBERS)
 def resize(c):
-    x, size, mode = c.input(), [c.between(1, 15), c.between(1, 15)], c.between(0, 2)
+    x, mode = c.input(), c.between(0, 2)
+    size = [c.between(1, 3 * extent) for extent in c.shape[1:3]]
     result = c.result((c.shape[0], *size, c.shape[3]), like=x)
     return c.op([x, size], result, aligns_corners=mode == 1, has_half_pixels=mode == 2)
 

@@ -44,3 +44,29 @@ func.func @scales_differ(%x: tensor<4xi8>) -> tensor<8xf32> {
   %2 = graph.concat %0, %1 {axis = 0} : (tensor<4xf32>, tensor<4xf32>) -> tensor<8xf32>
   return %2 : tensor<8xf32>
 }
+
+// CHECK-LABEL: @picks_and_finds_codes
+// CHECK: %[[PICKED:.*]] = graph.resample %arg0
+// CHECK-NEXT: graph.position max %[[PICKED]]
+func.func @picks_and_finds_codes(%x: tensor<4xi8>) -> tensor<1xi32> {
+  %s = graph.constant dense<0.5> : tensor<f64>
+  %z = graph.constant dense<-5> : tensor<i32>
+  %p = graph.constant dense<[[3], [0]]> : tensor<2x1xi32>
+  %0 = graph.dequantize %x, %s, %z : (tensor<4xi8>, tensor<f64>, tensor<i32>) -> tensor<4xf32>
+  %1 = graph.resample %0, %p {axis = 0} : (tensor<4xf32>, tensor<2x1xi32>) -> tensor<2xf32>
+  %2 = graph.position max %1 {axis = 0} : (tensor<2xf32>) -> tensor<1xi32>
+  return %2 : tensor<1xi32>
+}
+
+// CHECK-LABEL: @blends_floats
+// CHECK: graph.dequantize
+// CHECK-NEXT: graph.resample
+func.func @blends_floats(%x: tensor<4xi8>) -> tensor<1xf32> {
+  %s = graph.constant dense<0.5> : tensor<f64>
+  %z = graph.constant dense<-5> : tensor<i32>
+  %p = graph.constant dense<[[3, 0]]> : tensor<1x2xi32>
+  %w = graph.constant dense<0.5> : tensor<1x2xf32>
+  %0 = graph.dequantize %x, %s, %z : (tensor<4xi8>, tensor<f64>, tensor<i32>) -> tensor<4xf32>
+  %1 = graph.resample %0, %p, %w {axis = 0} : (tensor<4xf32>, tensor<1x2xi32>, tensor<1x2xf32>) -> tensor<1xf32>
+  return %1 : tensor<1xf32>
+}

@@ -31,3 +31,22 @@ func.func @softmax_needs_its_axis_last(%x: tensor<2x3xf32>) -> tensor<3x2xf32> {
   %1 = graph.softmax %0 : (tensor<3x2xf32>) -> tensor<3x2xf32>
   return %1 : tensor<3x2xf32>
 }
+
+// CHECK-LABEL: @position_follows_its_axis
+// CHECK-NEXT: graph.position max %arg0 {axis = 1
+// CHECK-NEXT: graph.reshape
+func.func @position_follows_its_axis(%x: tensor<2x3xf32>) -> tensor<1x2xi32> {
+  %0 = graph.transpose %x {permutation = array<i64: 1, 0>} : (tensor<2x3xf32>) -> tensor<3x2xf32>
+  %1 = graph.position max %0 {axis = 0} : (tensor<3x2xf32>) -> tensor<1x2xi32>
+  return %1 : tensor<1x2xi32>
+}
+
+// CHECK-LABEL: @resample_needs_an_axis_after_its_own
+// CHECK: graph.transpose
+// CHECK-NEXT: graph.resample
+func.func @resample_needs_an_axis_after_its_own(%x: tensor<2x3xf32>) -> tensor<2x2xf32> {
+  %p = graph.constant dense<[[2], [0]]> : tensor<2x1xi32>
+  %0 = graph.transpose %x {permutation = array<i64: 1, 0>} : (tensor<2x3xf32>) -> tensor<3x2xf32>
+  %1 = graph.resample %0, %p {axis = 0} : (tensor<3x2xf32>, tensor<2x1xi32>) -> tensor<2x2xf32>
+  return %1 : tensor<2x2xf32>
+}

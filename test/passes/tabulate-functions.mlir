@@ -45,3 +45,23 @@ func.func @depends_on_the_position(%x: tensor<2xi8>) -> tensor<2xi8> {
   %2 = graph.quantize even %1, %s, %z {min = -128, max = 127} : (tensor<2xf32>, tensor<f64>, tensor<i32>) -> tensor<2xi8>
   return %2 : tensor<2xi8>
 }
+
+// CHECK-LABEL: @two_integer_steps
+// CHECK-NEXT: graph.lookup %arg0
+// CHECK-NEXT: return
+func.func @two_integer_steps(%x: tensor<4xi8>) -> tensor<4xi8> {
+  %m = graph.constant dense<1500000000> : tensor<i32>
+  %s = graph.constant dense<-1> : tensor<i32>
+  %0 = graph.rescale %x, %m, %s {zero_point = 3, min = -128, max = 127} : (tensor<4xi8>, tensor<i32>, tensor<i32>) -> tensor<4xi8>
+  %1 = graph.rescale %0, %m, %s {zero_point = 5, min = -128, max = 127} : (tensor<4xi8>, tensor<i32>, tensor<i32>) -> tensor<4xi8>
+  return %1 : tensor<4xi8>
+}
+
+// CHECK-LABEL: @only_flips_the_sign_bit
+// CHECK-NOT: graph.lookup
+func.func @only_flips_the_sign_bit(%x: tensor<4xui8>) -> tensor<4xi8> {
+  %m = graph.constant dense<1073741824> : tensor<i32>
+  %s = graph.constant dense<1> : tensor<i32>
+  %0 = graph.rescale %x, %m, %s {zero_point = -128, min = -128, max = 127} : (tensor<4xui8>, tensor<i32>, tensor<i32>) -> tensor<4xi8>
+  return %0 : tensor<4xi8>
+}

@@ -69,7 +69,7 @@ std::string compileCommand(const Options &options) {
   Path folder = options.output.empty() ? library.name() : options.output;
   writeLibrary(library, folder);
   const std::string &package = options.settings.package;
-  if (!library.compilation && package != "static")
+  if (!options.settings.hasBinary())
     return fmt::format("wrote {} for {}\n{}\n", folder.string(), library.target().name,
                        describeSizes(library));
   if (!library.compilation)

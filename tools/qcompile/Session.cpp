@@ -61,10 +61,11 @@ void Session::refuseMisplacedOptions() const {
       settings.isForFirmware() &&
           (hasSeveral || isGpu || settings.weightsFile || options.target == "host"),
       "this package needs --target with one microcontroller, or c, and cannot have a weights file");
-  refuseIf(settings.package != "static" &&
-               (settings.target.name == "apple" ||
-                (settings.package == "shared" && settings.target.cross)),
-           "--package shared is for this machine's targets, and apple is a package of its own");
+  refuseIf(
+      settings.package != "static" && settings.target.name == "apple",
+      "apple always gives an .xcframework, so it takes no --package and no qcompile_add_model");
+  refuseIf(settings.package == "shared" && settings.target.cross,
+           "--package shared is for this machine's targets");
   refuseIf(options.recipe.recipe.empty() &&
                (!options.recipe.calibration.empty() || options.recipe.leastSnr),
            "--calibrate and --min-snr need --recipe");
@@ -151,7 +152,8 @@ Library Session::build() {
   requireLibrary();
   if (settings.package == "shared" && !Toolchain::find(settings.target, options.toolchain))
     fail("a shared library needs a C compiler: {}", Toolchain::howToGetOne(settings.target));
-  return build(options.toolchain, settings.package == "static" || settings.package == "shared");
+  // Only a compiler can tell how much of a limit the stack takes.
+  return build(options.toolchain, settings.hasBinary() || settings.ramLimit);
 }
 
 Library Session::build(const Toolchain &toolchain) {

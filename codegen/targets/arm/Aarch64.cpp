@@ -25,6 +25,7 @@ Target neonTarget() {
                    .depthwiseDot = dot,
                    .floatDot = {.registers = 29, .mostSums = 24, .latency = 4, .weightCycles = 0.5},
                    .isSuperscalar = true,
+                   .translatesBytes = true,
                    .loadsNibbles = true,
                    .prefetchBytes = 1024,
                    .pinsConstants = true,

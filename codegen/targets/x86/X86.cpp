@@ -21,7 +21,7 @@ Target withRelatedDots(Target target) {
   target.cpuCheck = "x86/cpu.c";
   target.narrowGroup = 4;
   target.isSuperscalar = true;
-  target.loadsNibbles = true;
+  target.loadsNibbles = target.hasHalfWordDot = target.translatesBytes = true;
   target.prefetchBytes = 4096;
   target.epilogueCycles = 3;
   target.nearBytes = 16 << 10;

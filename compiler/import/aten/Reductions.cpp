@@ -26,8 +26,8 @@ Value extreme(const Node &n, Reduction kind) {
 
 Value position(const Node &n, Reduction kind) {
   if (n.has("dim"))
-    return afterReducing(n, positionOfExtreme({n.g, n.self()}, kind, n.integer("dim")));
-  Value found = positionOfExtreme({n.g, n.g.reshape(n.self(), sizeOf(n.self()))}, kind, 0);
+    return afterReducing(n, positionOfExtreme(n.g, n.self(), kind, n.integer("dim")));
+  Value found = positionOfExtreme(n.g, n.g.reshape(n.self(), sizeOf(n.self())), kind, 0);
   return afterReducing(n, n.g.reshape(found, Shape(rankOf(n.self()), 1)));
 }
 
@@ -156,6 +156,12 @@ void addReductionOperators(Table &table) {
   table.add({"aten.sort"}, sorted);
   table.add({"aten.argsort"}, [=](const Node &n) { return sorted(n)[1]; });
 
+  table.add({"aten._weight_norm"}, [](const Node &n) {
+    Expr direction = n.operand("v");
+    Shape axes = allAxes(direction);
+    llvm::erase(axes, resolveAxis(n.integer("dim", 0), rankOf(direction)));
+    return direction * (n.operand("g") / normOf(direction, axes, 2));
+  });
   table.add({"aten.layer_norm", "aten.native_layer_norm"}, norm(/*centred=*/true, 1e-5));
   table.add({"aten.rms_norm"}, norm(/*centred=*/false, FLT_EPSILON));
   table.add({"aten.group_norm"},

@@ -38,7 +38,7 @@ bool goesOn(GraphBuilder &g, Value condition) {
 
 Nesting::Nesting(int &depth) : depth(depth) {
   if (depth >= maxNesting)
-    throw LimitError(fmt::format("the model's graphs are nested more than {} deep", maxNesting));
+    throw FinalError(fmt::format("the model's graphs are nested more than {} deep", maxNesting));
   ++depth;
 }
 

@@ -108,26 +108,24 @@ Value resample(GraphBuilder &g, Value x, int64_t axis, int64_t count, Interpolat
   Tensor sources = Tensor::generate(DType::F64, {count}, sourceOf);
   if (!sources.all([](double source) { return std::isfinite(source); }))
     fail("its scales are not positive and finite");
-  auto tap = [&](int offset) {
-    return take(g, x, axis, count, [&](int64_t i) {
-      return static_cast<int64_t>(std::clamp(std::floor(sources[i]) + offset, 0.0, last));
-    });
+  auto tap = [&](int64_t i, int64_t offset) {
+    return std::clamp(std::floor(sources[i]) + static_cast<double>(offset), 0.0, last);
   };
   if (kind == Interpolation::Nearest ||
       sources.all([](double source) { return source == std::floor(source); }))
-    return tap(0);
-  Value total;
-  for (int reach = kind == Interpolation::Cubic ? 2 : 1, offset = 1 - reach; offset <= reach;
-       ++offset) {
-    Tensor weights = sources.mapped(DType::F32, [&](double source) {
-      double distance = std::abs(std::floor(source) + offset - source);
-      return reach == 1 ? 1 - distance : cubicWeight(distance, sharpness);
-    });
-    Value inputs = tap(offset),
-          term = g.mul(inputs, alongAxis(g, g.constant(weights), inputs, axis));
-    total = total ? g.add(total, term) : term;
-  }
-  return total;
+    return take(g, x, axis, count, [&](int64_t i) { return static_cast<int64_t>(tap(i, 0)); });
+  int64_t taps = kind == Interpolation::Cubic ? 4 : 2;
+  checkShape({count, taps});
+  auto offsetOf = [&](int64_t i) { return i % taps + 1 - taps / 2; };
+  Tensor weights = Tensor::generate(DType::F32, {count, taps}, [&](int64_t i) {
+    double source = sources[i / taps],
+           distance = std::abs(std::floor(source) + static_cast<double>(offsetOf(i)) - source);
+    return taps == 2 ? 1 - distance : cubicWeight(distance, sharpness);
+  });
+  return blend(g, x, axis,
+               Tensor::generate(DType::I32, {count, taps},
+                                [&](int64_t i) { return tap(i / taps, offsetOf(i)); }),
+               weights);
 }
 
 Value sampleGrid(GraphBuilder &g, Value x, Value grid, Interpolation kind, bool repeatsBorder,

@@ -81,13 +81,14 @@ Expr logSumExp(Expr x, ArrayRef<int64_t> axes) {
   return log(sum(exp(x - shift), axes)) + shift;
 }
 
-Expr positionOfExtreme(Expr x, Reduction kind, int64_t axis, bool isLast) {
-  GraphBuilder &g = x.graph();
-  auto last = static_cast<double>(extentOf(x, axis) - 1);
-  Expr places(g, positions(g, extentOf(x, axis), resolveAxis(axis, rankOf(x)), rankOf(x))),
-      best = reduced(x, kind, axis);
-  Expr found = (kind == Reduction::Max ? x < best : x > best).choose(isLast ? 0 : last, places);
-  return reduced(found, isLast ? Reduction::Max : Reduction::Min, axis);
+Expr positionOfExtreme(GraphBuilder &g, Value x, Reduction kind, int64_t axis, bool isLast) {
+  axis = resolveAxis(axis, rankOf(x));
+  Shape shape(shapeOf(x));
+  auto last = static_cast<double>(std::exchange(shape[axis], 1) - 1);
+  if (isLast)
+    return last - positionOfExtreme(g, flip(g, x, axis), kind, axis);
+  x = g.filled(x, g.sized().along(x, axis), neutralOf(kind, dtypeOf(x)));
+  return {g, g.create<PositionOp>(DType::I32, shape, x, kind, axis)};
 }
 
 /// Each round adds what lies twice as far back.

@@ -14,7 +14,8 @@ Expr variance(Expr x, llvm::ArrayRef<int64_t> axes, double correction = 0);
 Expr product(Expr x, llvm::ArrayRef<int64_t> axes);
 Expr logSumExp(Expr x, llvm::ArrayRef<int64_t> axes);
 /// Of the first greatest or least element, or of the last.
-Expr positionOfExtreme(Expr x, graph::Reduction kind, int64_t axis, bool isLast = false);
+Expr positionOfExtreme(GraphBuilder &g, mlir::Value x, graph::Reduction kind, int64_t axis,
+                       bool isLast = false);
 Expr cumulativeSum(Expr x, int64_t axis, bool isExclusive = false, bool isReversed = false);
 /// The values, and their positions. Of equal values the earlier comes first.
 Values topK(GraphBuilder &g, mlir::Value x, int64_t k, int64_t axis, bool isLargest = true);

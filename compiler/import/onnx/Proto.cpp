@@ -165,8 +165,9 @@ Path externalFile(const Path &model, StringRef location) {
                                    isWithin(fs::weakly_canonical(model, ignored).parent_path())))
     fail("its data is in \"{}\", which lies outside the model's folder", toPrintable(location));
   if (!fs::is_regular_file(path, ignored))
-    fail("its data is in \"{}\", which is missing; copy that file along with the model",
-         toPrintable(location));
+    throw FinalError(fmt::format(
+        "the model's data is in \"{}\", which is missing; copy that file along with the model",
+        toPrintable(location)));
   return path;
 }
 

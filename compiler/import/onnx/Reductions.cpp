@@ -34,10 +34,11 @@ Expr extreme(Expr x, Axes axes) {
 auto position(Reduction kind) {
   return [=](const Node &n) {
     int64_t axis = n.integer("axis", 0);
-    return Item(
-        afterReducing(
-            n, positionOfExtreme(n.operand(), kind, axis, n.integer("select_last_index", 0)), axis),
-        Type::Int64);
+    return Item(afterReducing(n,
+                              positionOfExtreme(n.g, n.value(), kind, axis,
+                                                n.integer("select_last_index", 0)),
+                              axis),
+                Type::Int64);
   };
 }
 

@@ -63,9 +63,10 @@ Container::Container(const Source &source)
 
   std::vector<std::string> paths = source.options.dataFiles;
   std::error_code ignored;
-  if (Path beside = Path(source.path).replace_extension(".ptd");
-      paths.empty() && std::filesystem::exists(beside, ignored))
-    paths.push_back(beside.string());
+  for (const Path &beside : {Path(source.path).replace_extension(".ptd"),
+                             Path(source.path).replace_filename("_default_external_constant.ptd")})
+    if (paths.empty() && std::filesystem::exists(beside, ignored))
+      paths.push_back(beside.string());
   for (const std::string &path : paths) {
     StringRef contents = dataFiles.emplace_back(readFile(path))->getBuffer();
     if (contents.substr(4, 8) != "FT01FH01")
@@ -77,8 +78,8 @@ Container::Container(const Source &source)
 
 StringRef Container::named(StringRef key) const {
   if (!namedData.contains(key))
-    fail("its weights are in a .ptd file{}; name that with --data",
-         dataFiles.empty() ? "" : " other than those given");
+    throw FinalError(fmt::format("the model's weights are in a .ptd file{}; name that with --data",
+                                 dataFiles.empty() ? "" : " other than those given"));
   return namedData.at(key);
 }
 

@@ -49,7 +49,7 @@ Value sumOf(const Node &n, Axes axes) {
 auto position(Reduction kind) {
   return [=](const Node &n) {
     int64_t axis = n.integer(1, "axis");
-    return n.g.reshape(positionOfExtreme({n.g, n.value()}, kind, axis),
+    return n.g.reshape(positionOfExtreme(n.g, n.value(), kind, axis),
                        withoutAxes(shapeOf(n.value()), axis));
   };
 }

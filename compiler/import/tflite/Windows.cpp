@@ -67,19 +67,23 @@ Value resizeNearest(const Node &n) {
 }
 
 /// Positions have 10 fraction bits, and nothing is rounded until both axes are done.
-Expr stretchCodes(Expr x, const Stretch &along) {
-  GraphBuilder &g = x.graph();
+Expr stretchCodes(GraphBuilder &g, Value x, const Stretch &along) {
   int64_t step = (1024 * along.from + along.to / 2) / along.to, last = extentOf(x, along.axis) - 1;
   auto source = [&](int64_t i) { return i * step + (along.hasHalfPixels ? step / 2 - 512 : 0); };
-  auto below = [&](int64_t i) { return std::clamp<int64_t>(source(i) / 1024, 0, last); };
-  Expr lower(g, take(g, x, along.axis, along.count, below)),
-      upper(g, take(g, x, along.axis, along.count, [&](int64_t i) {
-              return std::clamp<int64_t>((source(i) + 1023) / 1024, 0, last);
-            }));
-  Value shares = g.constant(Tensor::generate(DType::I32, {along.count}, [&](int64_t i) {
-    return static_cast<double>(std::clamp<int64_t>(source(i) - 1024 * below(i), 0, 1024));
-  }));
-  return lower * 1024 + (upper - lower) * x.with(alongAxis(g, shares, lower, along.axis));
+  // Each output has a lower and an upper tap.
+  Shape shape = {along.count, 2};
+  checkShape(shape);
+  auto position = [&](int64_t i) {
+    return std::clamp<int64_t>((source(i / 2) + i % 2 * 1023) / 1024, 0, last);
+  };
+  Tensor weights = Tensor::generate(DType::I32, shape, [&](int64_t i) {
+    int64_t share = std::clamp<int64_t>(source(i / 2) - 1024 * position(i - i % 2), 0, 1024);
+    return static_cast<double>(i % 2 == 0 ? 1024 - share : share);
+  });
+  return {g, blend(g, x, along.axis,
+                   Tensor::generate(DType::I32, shape,
+                                    [&](int64_t i) { return static_cast<double>(position(i)); }),
+                   weights)};
 }
 
 Value resizeBilinear(const Node &n) {
@@ -89,13 +93,14 @@ Value resizeBilinear(const Node &n) {
   };
   DType type = n.input().type();
   if (type == DType::I8) {
-    Expr x = stretchCodes(stretchCodes({n.g, n.value()}, along(2)), along(1));
+    Expr x = stretchCodes(n.g, stretchCodes(n.g, n.value(), along(2)), along(1));
     return saturate((x + (x < 0).choose((1 << 19) - 1, x.like(1 << 19))) >> 20, type);
   }
   if (type == DType::I16) {
     // The result has 36 bits, so its last 10 are kept apart.
-    Expr rows = stretchCodes({n.g, n.value()}, along(2)), low = stretchCodes(rows & 1023, along(1)),
-         x = stretchCodes(rows >> 10, along(1)) + (low >> 10);
+    Expr rows = stretchCodes(n.g, n.value(), along(2)),
+         low = stretchCodes(n.g, rows & 1023, along(1)),
+         x = stretchCodes(n.g, rows >> 10, along(1)) + (low >> 10);
     return saturate((x + (x < 0).choose((low & 1023).clamped(0, 1) + 511, 512)) >> 10, type);
   }
   Value x = Expr(n.g, n.value()).real();

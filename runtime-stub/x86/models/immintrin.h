@@ -7,9 +7,11 @@
 #include <string.h>
 
 typedef long long __m128i __attribute__((vector_size(16), aligned(1), may_alias));
+typedef long long __m256i __attribute__((vector_size(32), aligned(1), may_alias));
 typedef long long __m512i __attribute__((vector_size(64)));
 typedef float __m512 __attribute__((vector_size(64)));
 typedef uint16_t __mmask16;
+typedef uint32_t __mmask32;
 typedef uint64_t __mmask64;
 enum { _MM_PERM_DDBB = 0xf5 };
 
@@ -67,6 +69,9 @@ QC_MODEL(__m512i, _mm512_maskz_loadu_epi8, (__mmask64 mask, const void *from), u
          mask >> i & 1 ? ((const uint8_t *)from)[i] : 0)
 QC_MODEL(__m128i, _mm_maskz_loadu_epi8, (__mmask16 mask, const void *from), u8,
          (__mmask64)mask >> i & 1 ? ((const uint8_t *)from)[i] : 0)
+QC_MODEL(__m256i, _mm256_maskz_loadu_epi8, (__mmask32 mask, const void *from), u8,
+         (__mmask64)mask >> i & 1 ? ((const uint8_t *)from)[i] : 0)
+#define _mm256_loadu_si256(from) _mm256_maskz_loadu_epi8(~(__mmask32)0, from)
 #define _mm512_loadu_si512(from) _mm512_maskz_loadu_epi8(~(__mmask64)0, from)
 #define _mm_loadu_si128(from) _mm_maskz_loadu_epi8(0xffff, from)
 
@@ -78,6 +83,7 @@ static inline void _mm512_mask_storeu_epi8(void *to, __mmask64 mask, __m512i a) 
 
 QC_MODEL(__m512i, _mm512_cvtepi8_epi32, (__m128i a), i32, ((const int8_t *)&a)[i])
 QC_MODEL(__m512i, _mm512_cvtepu8_epi32, (__m128i a), i32, ((const uint8_t *)&a)[i])
+QC_MODEL(__m512i, _mm512_cvtepu8_epi16, (__m256i a), i16, ((const uint8_t *)&a)[i])
 QC_MODEL(__m512i, _mm512_cvtps_epi32, (__m512 a), i32, qc_model_round(a[i]))
 
 QC_MODEL(__m512, _mm512_max_ps, (__m512 a, __m512 b), f32, QC_PICK(f32, >))
@@ -98,6 +104,10 @@ QC_MODEL(__m512i, _mm512_srli_epi64, (__m512i a, unsigned bits), u64, QC_A.u64[i
 QC_MODEL(__m512i, _mm512_dpbusd_epi32, (__m512i sum, __m512i a, __m512i b), i32,
          (uint32_t)QC_MODEL_OF(sum).i32[i] + qc_model_dot(&QC_A, &QC_B, i))
 
+QC_MODEL(__m512i, _mm512_dpwssd_epi32, (__m512i sum, __m512i a, __m512i b), i32,
+         (uint32_t)QC_MODEL_OF(sum).i32[i] + (uint32_t)(QC_A.i16[2 * i] * QC_B.i16[2 * i]) +
+             (uint32_t)(QC_A.i16[2 * i + 1] * QC_B.i16[2 * i + 1]))
+
 /* Each 128 bits of a pack take `n` lanes of a, then `n` of b. */
 #define QC_PACKED(lane, n) (i & (n) ? &QC_B : &QC_A)->lane[i / (2 * (n)) * (n) + i % (n)]
 QC_BINARY(_mm512_packs_epi32, i16, qc_model_saturate(QC_PACKED(i32, 4), INT16_MIN, INT16_MAX))
@@ -113,16 +123,22 @@ QC_BINARY(_mm512_unpacklo_epi16, i16, QC_UNPACKED(i16, 8, 0))
 QC_BINARY(_mm512_unpackhi_epi16, i16, QC_UNPACKED(i16, 8, 4))
 
 QC_BINARY(_mm512_permutexvar_epi32, i32, QC_B.i32[QC_A.i32[i] & 15])
-QC_MODEL(__m512i, _mm512_permutex2var_epi32, (__m512i a, __m512i index, __m512i b), i32,
-         (QC_MODEL_OF(index).i32[i] & 16 ? &QC_B : &QC_A)->i32[QC_MODEL_OF(index).i32[i] & 15])
-QC_MODEL(__m512i, _mm512_mask_blend_epi32, (__mmask16 mask, __m512i a, __m512i b), i32,
-         (mask >> i & 1 ? &QC_B : &QC_A)->i32[i])
 QC_MODEL(__m512i, _mm512_mask_shuffle_epi32, (__m512i a, __mmask16 mask, __m512i b, int order), i32,
          mask >> i & 1 ? QC_B.i32[i - i % 4 + (order >> 2 * (i % 4) & 3)] : QC_A.i32[i])
 
-static inline __mmask16 _mm512_test_epi32_mask(__m512i a, __m512i b) {
-  unsigned mask = 0;
-  for (int i = 0; i < 16; ++i)
-    mask |= (unsigned)((QC_A.i32[i] & QC_B.i32[i]) != 0) << i;
-  return (__mmask16)mask;
-}
+#define QC_MODELS_OF_WIDTH(bits, n)                                                                \
+  QC_MODEL(__m512i, _mm512_permutex2var_epi##bits, (__m512i a, __m512i index, __m512i b), i##bits, \
+           (QC_MODEL_OF(index).i##bits[i] & n ? &QC_B : &QC_A)                                     \
+               ->i##bits[QC_MODEL_OF(index).i##bits[i] & (n - 1)])                                 \
+  QC_MODEL(__m512i, _mm512_mask_blend_epi##bits, (__mmask##n mask, __m512i a, __m512i b), i##bits, \
+           (mask >> i & 1 ? &QC_B : &QC_A)->i##bits[i])                                            \
+  static inline __attribute__((unused)) __mmask##n _mm512_test_epi##bits##_mask(__m512i a,         \
+                                                                                __m512i b) {       \
+    uint64_t mask = 0;                                                                             \
+    for (int i = 0; i < n; ++i)                                                                    \
+      mask |= (uint64_t)((QC_A.i##bits[i] & QC_B.i##bits[i]) != 0) << i;                           \
+    return (__mmask##n)mask;                                                                       \
+  }
+QC_MODELS_OF_WIDTH(8, 64)
+QC_MODELS_OF_WIDTH(16, 32)
+QC_MODELS_OF_WIDTH(32, 16)
