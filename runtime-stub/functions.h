@@ -68,6 +68,7 @@ QC_INLINE qc_f32 qc_log(qc_f32 x) {
   return series * s + qc_to_float(n) * 0.69314718f + (x - x);
 }
 
+#ifndef QC_OWN_SQRT
 /* x times its inverse root, from a guess that halves the exponent and three Newton steps. */
 QC_INLINE qc_f32 qc_sqrt(qc_f32 x) {
   const qc_f32 normal = qc_clamp_f32(x, 0x1p-126f, 0x1.fffffep127f);
@@ -77,6 +78,7 @@ QC_INLINE qc_f32 qc_sqrt(qc_f32 x) {
   const qc_i32 nan_if_negative = qc_bits_of(qc_min_f32(x, qc_splat_f32(0.0f))) >> 31;
   return qc_from_bits(qc_bits_of(x * inverse) | nan_if_negative);
 }
+#endif
 
 /* sin(x - turns * pi / 2), where that angle is within pi / 2 of zero. Pi comes in parts whose
  * products with up to 2^18 quarter turns are exact. */

@@ -258,8 +258,17 @@ private:
     };
     bool subtractsBlank = blank && context.weights.areNibbles;
     Pointer initial = subtractsBlank ? Pointer() : blank ? initialSums : ofTile(initialSums);
-    Values sums = ConvTile(b, layout, context.vectors, windows, subtractsBlank ? blank : Pointer())
-                      .sum(window, context.weights, initial, ofTile(scales),
+    ConvTile tile(b, layout, context.vectors, windows, subtractsBlank ? blank : Pointer());
+    // The first tile of pixels would wait for its weights, so each fetches a part of the next
+    // filters'.
+    int64_t tileBytes = std::ssize(context.vectors) * lanes * packedFilter * layout.weightBytes,
+            lines = llvm::divideCeilSigned(tileBytes / layout.dotsPerFilter(), b.cacheLine);
+    if (b.target().prefetchBytes > 0 && !layout.hasNibbles && !shape.isDepthwise &&
+        windows.size() > 1 && packedBlock * layout.weightBytes > b.target().farBytes)
+      tile.prefetchWeights(
+          ((y / schedule.rows + x / schedule.columns) % lines * b.cacheLine + tileBytes)
+              .named("ahead"));
+    Values sums = tile.sum(window, context.weights, initial, ofTile(scales),
                            prefetchesWeights ? KernelBuilder::Body(prefetchWeights) : nullptr);
     for (auto [piece, sum] : llvm::zip_equal(pieces, sums))
       piece.lanes = sum;

@@ -178,8 +178,7 @@ private:
           weights.at(filter * (points * points * pairs) + point * (pairs * width), "filters");
       b.forTiles("patch", plan.bandPatches(), plan.patches, [&](Index patch, int64_t count) {
         Pointer to = sums.at(i * plane + patch * width, "to");
-        for (Value sum : sumTile(inputs.at((point * plan.bandPatches() + patch) * pairs, "patches"),
-                                 count, factors, vectors)) {
+        for (Value sum : sumTile(point, patch, count, factors, vectors)) {
           b.store(to, sum, lanes);
           to = to + lanes;
         }
@@ -194,10 +193,18 @@ private:
     });
   }
 
-  Values sumTile(Pointer patches, int64_t count, Pointer factors, int64_t vectors) {
+  Values sumTile(Index point, Index first, int64_t count, Pointer factors, int64_t vectors) {
+    Pointer patches = inputs.at((point * plan.bandPatches() + first) * pairs, "patches");
+    // Each tile of patches fetches its part of the next point's weights.
+    int64_t stepBytes = 4 * vectors * lanes,
+            tiles = llvm::divideCeilSigned(plan.bandPatches(), plan.patches),
+            part = llvm::divideCeilSigned(stepBytes, tiles * b.cacheLine) * b.cacheLine;
+    bool areFar = 4 * points * points * pairs * filters > b.target().farBytes;
+    Index ahead = first / plan.patches * part + pairs * stepBytes;
     return b.loop(
         "k", 0, pairs, 1, Values(count * vectors, b.integer(0)), [&](Index k, Values totals) {
           Pointer taps = patches.at(k, "taps"), row = factors.at(k * (vectors * lanes), "factors");
+          b.prefetch(row, ahead, areFar ? part : 0);
           Values loaded = llvm::map_to_vector(llvm::seq(vectors), [&](int64_t n) {
             return named(b.load(row + n * lanes, lanes), "w");
           });

@@ -30,6 +30,9 @@ QC_INLINE qc_f32 qc_max_f32(qc_f32 a, qc_f32 b) { return vbslq_f32(vcgtq_f32(a, 
 QC_INLINE qc_f32 qc_min_f32(qc_f32 a, qc_f32 b) { return vbslq_f32(vcgtq_f32(b, a), a, b); }
 QC_INLINE qc_i32 qc_round(qc_f32 x) { return (qc_i32)vcvtnq_s32_f32(x); }
 
+#define QC_OWN_SQRT
+QC_INLINE qc_f32 qc_sqrt(qc_f32 x) { return vsqrtq_f32(x); }
+
 QC_INLINE qc_i32 qc_permute(qc_i32 x, qc_i32 lanes) {
   return (qc_i32){x[lanes[0]], x[lanes[1]], x[lanes[2]], x[lanes[3]]};
 }

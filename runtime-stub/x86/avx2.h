@@ -30,6 +30,9 @@ QC_INLINE qc_f32 qc_max_f32(qc_f32 a, qc_f32 b) { return _mm256_max_ps(a, b); }
 QC_INLINE qc_f32 qc_min_f32(qc_f32 a, qc_f32 b) { return _mm256_min_ps(a, b); }
 QC_INLINE qc_i32 qc_round(qc_f32 x) { return (qc_i32)_mm256_cvtps_epi32(x); }
 
+#define QC_OWN_SQRT
+QC_INLINE qc_f32 qc_sqrt(qc_f32 x) { return _mm256_sqrt_ps(x); }
+
 QC_INLINE qc_i32 qc_permute(qc_i32 x, qc_i32 lanes) {
   return (qc_i32)_mm256_permutevar8x32_epi32((__m256i)x, (__m256i)lanes);
 }

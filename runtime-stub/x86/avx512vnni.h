@@ -36,6 +36,9 @@ QC_INLINE qc_f32 qc_min_f32(qc_f32 a, qc_f32 b) { return _mm512_min_ps(a, b); }
 QC_INLINE qc_i32 qc_round(qc_f32 x) { return (qc_i32)_mm512_cvtps_epi32(x); }
 
 #ifndef QC_INSTRUCTION_MODELS
+#define QC_OWN_SQRT
+QC_INLINE qc_f32 qc_sqrt(qc_f32 x) { return _mm512_sqrt_ps(x); }
+
 #define QC_OWN_SCALE
 QC_INLINE qc_f32 qc_scale(qc_f32 x, qc_i32 n) {
   return _mm512_scalef_ps(x, _mm512_cvtepi32_ps((__m512i)n));
