@@ -26,7 +26,7 @@ std::string buildPosition(KernelBuilder &b, LayerOp layer, PositionOp op) {
         "places");
     Spread spread = Row::spreadFor(b, extent);
     auto buildRow = [&](Index index) {
-      Row row(b, input.at(index * extent, "values"), extent, spread.byGroup);
+      Row row(b, op.getInput(), extent, index);
       Value best = row.reduce(kind, "best");
       auto atColumn = [&](Index i, int64_t, Value x) {
         return candidate(x, best, b.load(places + i, lanes));

@@ -18,6 +18,7 @@ std::string buildResample(KernelBuilder &b, LayerOp layer, ResampleOp op) {
     Values weights;
     for (int64_t tap : llvm::seq(taps)) {
       Index position = b.loadIndex(b.input(op.getPositions(), "positions"), at[1] * taps + tap);
+      position = min(max(position, 0), shapeOf(op.getInput())[axis] - 1);
       sources.push_back(b.input(op.getInput())
                             .at((at[0] * shapeOf(op.getInput())[axis] + position) * width, "from"));
       if (op.getWeights())

@@ -46,4 +46,15 @@ Value Row::reduceAt(Reduction kind, StringRef name, VectorFunction function,
   return named(byGroup ? b.acrossGroup(kind, total) : total, name);
 }
 
+void Row::emit(Epilogue &epilogue, Index index, LaneFunction function) {
+  auto emitTile = [&](Index i, int64_t count) {
+    SmallVector<Piece> pieces = epilogue.piecesOf(count);
+    for (Piece &piece : pieces)
+      piece.lanes = function(b.load(start + i + piece.distance.back(), piece.count));
+    epilogue.emit({index, i}, pieces);
+  };
+  int64_t tile = b.target().lanes * b.target().narrowGroup;
+  byGroup ? b.forGroupTiles("i", width, tile, emitTile) : b.forTiles("i", width, tile, emitTile);
+}
+
 } // namespace qc::codegen

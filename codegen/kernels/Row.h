@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/kernels/KernelBuilder.h"
+#include "codegen/kernels/Epilogue.h"
 
 namespace qc::codegen {
 
@@ -12,10 +12,11 @@ public:
   /// Takes the column, the count and the lanes of one vector.
   using VectorFunction = llvm::function_ref<mlir::Value(Index, int64_t, mlir::Value)>;
 
-  /// With `byGroup`, the invocations of a workgroup share the work of a reduction, and all get its
-  /// result.
   Row(KernelBuilder &b, Pointer start, int64_t width, bool byGroup = false)
       : b(b), start(start), width(width), byGroup(byGroup) {}
+  /// One of a tensor's, inside a loop that is spread as `spreadFor` says.
+  Row(KernelBuilder &b, mlir::Value tensor, int64_t width, Index index)
+      : Row(b, b.input(tensor).at(index * width, "values"), width, spreadFor(b, width).byGroup) {}
 
   /// A row that is long enough gets a workgroup, and a short one an invocation.
   static Spread spreadFor(KernelBuilder &b, int64_t width) {
@@ -30,10 +31,14 @@ public:
   mlir::Value reduceAt(graph::Reduction kind, llvm::StringRef name, VectorFunction function,
                        std::optional<DType> type = {});
 
+  /// Stores a function of each element, as the epilogue's row `index`.
+  void emit(Epilogue &epilogue, Index index, LaneFunction function);
+
 private:
   KernelBuilder &b;
   Pointer start;
   int64_t width;
+  /// The invocations of a workgroup share the work, and all get a reduction's result.
   bool byGroup;
 };
 

@@ -118,7 +118,9 @@ Tensor resample(ResampleOp op, ArrayRef<Tensor> operands) {
   return Tensor::generate(type, shapeOf(op), [&](int64_t i) {
     double sum = -0.0;
     for (int64_t first = i / width % count * taps; int64_t tap : llvm::seq(first, first + taps)) {
-      double x = input[(i / width / count * extent + static_cast<int64_t>(positions[tap])) * width +
+      double x = input[(i / width / count * extent +
+                        std::clamp<int64_t>(static_cast<int64_t>(positions[tap]), 0, extent - 1)) *
+                           width +
                        i % width],
              weight = operands.size() > 2 ? operands[2][tap] : 1;
       sum = stored(sum + (type == DType::F32 ? stored(x * weight)

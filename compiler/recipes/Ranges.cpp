@@ -7,7 +7,7 @@ using namespace qc::graph;
 
 namespace qc::recipes {
 namespace {
-constexpr double tiny = 1e-30;
+constexpr double tiny = 1e-30, fewValues = 256;
 
 /// How far the codes reach above zero, and below it.
 struct Reach {
@@ -124,6 +124,11 @@ private:
           best = std::move(reaches);
         }
       }
+    // After a pool, a few values are all that was seen of a channel, and its tail is unknown.
+    for (auto [channel, own] : llvm::zip_equal(seen.channels, best))
+      if (channel.count < fewValues)
+        own = {std::clamp(reachOf(channel.above, values, steps), own.above, whole.above),
+               std::clamp(reachOf(channel.below, values, steps), own.below, whole.below)};
     return best;
   }
 

@@ -295,9 +295,10 @@ def Graph_EmbeddingOp : Graph_Op<"embedding"> {
 def Graph_ResampleOp : Graph_Op<"resample"> {
   let summary = "Weighted sums of slices along an axis, or with no weights single slices";
   let description = [{
-    Slice `i` of the result is the sum, in order, of slice `positions[i, t]` times `weights[i, t]`.
+    Slice `i` of the result is the sum, in order, of slice `positions[i, t]` times `weights[i, t]`. A
+    position outside the axis names the nearest slice.
 
-    - C1: the positions are a constant matrix within the axis, and the result has a slice for each row.
+    - C1: the axis exists, the positions are a matrix, and the result has a slice for each row.
     - C2: the weights have the positions' shape and the result's type, and are floats just if the input
       is. Without them there is one column, and the type stays.
   }];

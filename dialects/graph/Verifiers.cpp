@@ -257,11 +257,6 @@ LogicalResult ResampleOp::verify() {
   if (getAxis() < 0 || getAxis() >= std::ssize(shape) || rankOf(getPositions()) != 2)
     return refuse(*this, "positions {} do not suit axis {} of {}", describe(getPositions()),
                   getAxis(), describe(getInput()));
-  auto isInside = [extent = static_cast<double>(shape[getAxis()])](double at) {
-    return 0 <= at && at < extent;
-  };
-  if (failed(verifyConstant(*this, getPositions(), "position", "inside the axis", isInside)))
-    return failure();
   // resample C2
   Value weights = getWeights();
   if (weights ? shapeOf(weights) != shapeOf(getPositions()) || dtypeOf(weights) != dtypeOf(*this) ||

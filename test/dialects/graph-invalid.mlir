@@ -336,8 +336,8 @@ func.func @attention_c2(%x: tensor<1x1x2x4xf32>, %reach: tensor<1x1x3x1xi32>) {
 
 func.func @resample_c1(%x: tensor<4xf32>) {
   %p = graph.constant dense<4> : tensor<1x1xi32>
-  // expected-error @below {{the position is 4; it must be inside the axis}}
-  %0 = graph.resample %x, %p {axis = 0} : (tensor<4xf32>, tensor<1x1xi32>) -> tensor<1xf32>
+  // expected-error @below {{do not suit axis 1}}
+  %0 = graph.resample %x, %p {axis = 1} : (tensor<4xf32>, tensor<1x1xi32>) -> tensor<1xf32>
   return
 }
 

@@ -71,10 +71,11 @@ def test_sums_too_large_for_winograds_large_patches(qcompile, target):
         ("RESIZE_NEAREST_NEIGHBOR", "uint8", (1, 19, 17, 70)),
         ("ARG_MAX", "uint8", (70, 2, 3, 70)),
         ("ARG_MIN", "float32", (2, 21, 21, 21)),
+        ("SOFTMAX", "int8", (1, 5, 11, 21)),
         ("TANH", "uint8", (1, 5, 11, 23)),
     ],
 )
-def test_resampling_positions_and_tables(qcompile, target, code, dtype, shape):
+def test_operators_on_larger_tensors(qcompile, target, code, dtype, shape):
     for seed in range(2 if code.startswith("ARG") else 1):
         case = OneOperator(code, dtype, seed, shape)
         verify(qcompile, case.model, case.samples, target, f"--cflags={STRICT}")
