@@ -39,7 +39,7 @@ std::pair<uint64_t, uint64_t> findFunction(const Path &program, llvm::StringRef 
 
 std::string makeUniversal(const std::vector<std::string> &archives) {
   std::vector<std::unique_ptr<llvm::object::Archive>> parsed;
-  std::vector<llvm::object::Slice> slices;
+  llvm::SmallVector<llvm::object::Slice> slices;
   for (const std::string &archive : archives)
     slices.push_back(valueOrFail(llvm::object::Slice::create(
         *parsed.emplace_back(valueOrFail(llvm::object::Archive::create({archive, ""}))))));

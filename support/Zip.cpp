@@ -42,7 +42,7 @@ Tensor ZipReader::map(const std::string &name) const {
         llvm::isAddrAligned(llvm::Align(sizeof(double)), bytes.data()) &&
         bytes.size() == entry.uncompressed_size &&
         crc32_z(0, bytes.bytes_begin(), bytes.size()) == entry.crc)
-      return Tensor::borrow(DType::U8, {std::ssize(bytes)}, bytes.data(), file);
+      return Tensor::borrow(DType::U8, {std::ssize(bytes)}, bytes.begin(), file);
   }
   std::string contents = read(name);
   return Tensor::fromBytes(DType::U8, {std::ssize(contents)}, contents);

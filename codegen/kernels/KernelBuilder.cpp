@@ -63,7 +63,7 @@ Pointer KernelBuilder::scratch(DType type, int64_t elements, StringRef name, boo
   if (shareCount == 1)
     return addParameter(type, name, Scratch{bytes, kept}, /*written=*/true);
   // With few different sizes, kernels reuse the scratch memory that their core already holds.
-  bytes = std::max<int64_t>(std::bit_ceil<uint64_t>(bytes), 2 * cacheLine);
+  bytes = std::max(static_cast<int64_t>(std::bit_ceil<uint64_t>(bytes)), 2 * cacheLine);
   Pointer all = addParameter(type, name, Scratch{bytes * shareCount, kept}, /*written=*/true);
   return all.at(Index(*this, kernel.getArguments().end()[-2]) * (bytes / facts(type).bytes),
                 "own_" + name.str());

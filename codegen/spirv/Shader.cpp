@@ -160,7 +160,7 @@ private:
   void multiplyMatrices(kernel::MultiplyMatricesOp op) {
     using Use = spirv::CooperativeMatrixUseKHR;
     using Layout = spirv::CooperativeMatrixLayoutKHR;
-    enum { Rows, Columns, Depth };
+    enum : uint8_t { Rows, Columns, Depth };
     auto typeOf = [&](Type element, int rows, int columns, Use use) {
       return spirv::CooperativeMatrixType::get(element, Module::matrixSizeInType(rows),
                                                Module::matrixSizeInType(columns),

@@ -61,7 +61,7 @@ Tensor parseNpy(StringRef contents, const std::shared_ptr<const void> &owner) {
   bool fortran = field(header, "fortran_order", "(True|False)") == "True";
   if (owner && !fortran && description.front() != '>' &&
       llvm::isAddrAligned(llvm::Align(width), data.data()))
-    return Tensor::borrow(type, shape, data.data(), owner);
+    return Tensor::borrow(type, shape, data.begin(), owner);
   Tensor tensor = Tensor::fromBytes(type, fortran ? Shape(llvm::reverse(shape)) : shape, data);
   if (description.front() == '>')
     for (char *element = tensor.data(); element != tensor.data() + data.size(); element += width)

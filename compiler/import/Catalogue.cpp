@@ -15,7 +15,7 @@ std::string describeCell(std::vector<std::string> names) {
     auto [space, own] = name.contains('.') ? name.rsplit('.') : std::pair(llvm::StringRef(), name);
     spaces[space.str()].push_back("`" + own.str() + "`");
   }
-  std::vector<std::string> parts;
+  llvm::SmallVector<std::string> parts;
   for (const auto &[space, members] : spaces)
     parts.push_back(
         fmt::format("{}{}", space.empty() ? "" : "**" + space + ":** ", fmt::join(members, " ")));

@@ -86,7 +86,7 @@ void GraphBuilder::setNode(StringRef name) {
 }
 
 Value GraphBuilder::addArgument(unsigned position, DType type, ArrayRef<int64_t> shape,
-                                NamedAttrList attributes) {
+                                const NamedAttrList &attributes) {
   checkShape(shape);
   (void)function.insertArgument(position, toTensorType(builder.getContext(), type, shape),
                                 attributes.getDictionary(builder.getContext()), builder.getLoc());

@@ -130,7 +130,7 @@ public:
 private:
   Value checked(mlir::Operation *op);
   Value addArgument(unsigned position, DType type, llvm::ArrayRef<int64_t> shape,
-                    mlir::NamedAttrList attributes);
+                    const mlir::NamedAttrList &attributes);
   /// Gives the operands of an elementwise op one rank, and returns the result's shape.
   Shape align(llvm::MutableArrayRef<Value> operands);
 

@@ -49,10 +49,11 @@ public:
 
   /// `build` may give a single result.
   template <typename Build, typename... Traits>
-  void add(Names names, Build build, Traits... traits) {
+  void add(Names names, const Build &build, const Traits &...traits) {
     for (llvm::StringRef name : names) {
       operators[name] = Operator{
-          [build](const auto &node) { return typename Operator::Results{build(node)}; }, traits...};
+          [build = build](const auto &node) { return typename Operator::Results{build(node)}; },
+          traits...};
       families[family].push_back(name.str());
     }
   }

@@ -98,6 +98,8 @@ class Model:
 
 def _converted(values: ArrayLike, port: dict[str, Any]) -> NDArray[Any]:
     given = np.asarray(values)
+    if given.dtype == port["type"] and given.flags.c_contiguous and given.flags.aligned:
+        return given
     array = np.require(given, port["type"], ["C", "A"])
     if array.dtype != given.dtype and array.dtype.kind != "f" and not np.array_equal(array, given):
         raise ValueError(f'input "{port["name"]}" is {port["type"]}, which cannot hold the values')
@@ -105,10 +107,10 @@ def _converted(values: ArrayLike, port: dict[str, Any]) -> NDArray[Any]:
 
 
 def _shape_of(port: dict[str, Any], sizes: list[int]) -> tuple[int, ...]:
-    return tuple(
-        sizes[0] if sizes and axis == port["sized_axis"] else extent
-        for axis, extent in enumerate(port["shape"])
-    )
+    shape = list(port["shape"])
+    if sizes and port["sized_axis"] is not None:
+        shape[port["sized_axis"]] = sizes[0]
+    return tuple(shape)
 
 
 def compile(

@@ -33,7 +33,8 @@ public:
         terms(sizeOf(op.getWeights()) / filters), spans(op.getSpans()),
         spanWords(spans > 1 ? terms / spans / wordBytes
                             : llvm::divideCeilSigned(terms, wordBytes * matrixWords) * matrixWords),
-        stagedWords(std::min<int64_t>(std::bit_ceil<uint64_t>(spans * spanWords), mostStagedWords)),
+        stagedWords(std::min<int64_t>(
+            static_cast<int64_t>(std::bit_ceil<uint64_t>(spans * spanWords)), mostStagedWords)),
         stepWords(std::gcd(spanWords, stagedWords)), width(filters <= 16 ? 16 : 32),
         height(b.target().groupSize * lanes * pixelsAtOnce / width),
         tiles(llvm::divideCeilSigned(filters, width)), input(b.input(op.getInput())),

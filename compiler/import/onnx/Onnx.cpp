@@ -8,7 +8,6 @@
 #include <llvm/Support/SaveAndRestore.h>
 
 using llvm::StringRef;
-using mlir::Value;
 
 namespace qc::onnx {
 namespace {
@@ -177,6 +176,7 @@ private:
 
   void buildNode(const NodeProto &proto, const std::string &type) {
     std::vector<Item *> inputs;
+    inputs.reserve(proto.inputs.size());
     for (StringRef name : proto.inputs)
       inputs.push_back(name.empty() ? nullptr : scope->find(name));
     // What follows a refused node has no shape to go by.

@@ -87,7 +87,8 @@ TensorProto parseTensor(StringRef encoded) {
 
 ValueInfo parseValueInfo(StringRef encoded) {
   ValueInfo info{.name = textOf(encoded, 1), .shape = {}, .axisNames = {}};
-  forFields(textOf(textOf(encoded, /*type=*/2), /*tensor=*/1), [&](const Field &field) {
+  enum : uint8_t { TensorField = 1, TypeField };
+  forFields(textOf(textOf(encoded, TypeField), TensorField), [&](const Field &field) {
     info.type = field.number == 1 ? field.type() : info.type;
     if (field.number != 2)
       return;

@@ -96,7 +96,8 @@ Item slice(const Node &n) {
   steps.resize(starts.size(), 1);
   for (auto [axis, start, end, step] : llvm::zip(axes, starts, ends, steps)) {
     Range range(extentOf(x, axis), start, end, step);
-    if ((extents[resolveAxis(axis, rankOf(x))] = range.count) > 0)
+    extents[resolveAxis(axis, rankOf(x))] = range.count;
+    if (range.count > 0)
       x = n.g.slice(x, axis, range.start, range.count, range.step);
   }
   return llvm::is_contained(extents, 0) ? Item::empty(extents, n.item().type) : x;

@@ -95,8 +95,9 @@ Json parseJson(llvm::StringRef text) {
   for (size_t i = 0; i < text.size(); ++i) {
     isInString ^= text[i] == '"';
     i += isInString && text[i] == '\\';
-    if (!isInString && (depth += (text[i] == '{' || text[i] == '[') -
-                                 (text[i] == '}' || text[i] == ']')) > deepest)
+    if (!isInString)
+      depth += (text[i] == '{' || text[i] == '[') - (text[i] == '}' || text[i] == ']');
+    if (depth > deepest)
       fail("the graph's JSON is nested more than {} deep", deepest);
   }
   return Json::parse(text);

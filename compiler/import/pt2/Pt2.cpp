@@ -5,7 +5,6 @@
 #include "compiler/import/pt2/Schema.h"
 #include "support/Text.h"
 
-using mlir::Value;
 using namespace qc::compose;
 
 namespace qc::pt2 {

@@ -68,6 +68,7 @@ public:
 private:
   int64_t mainSubgraph() const {
     std::vector<std::string> names;
+    names.reserve(countOf(file.signatures()));
     for (size_t i = 0; i < countOf(file.signatures()); ++i)
       names.push_back(toText(file.signatures()->Get(i)->key()).str());
     return options.method.empty() ? 0
