@@ -53,4 +53,11 @@ struct Model {
   int64_t sizeOfRun(const Sample &sample) const;
 };
 
+/// Data that is meant for the input of this name, or else for the one at its position.
+struct Example {
+  std::string name;
+  /// Empty unless it is an array.
+  std::optional<Shape> shape;
+};
+
 } // namespace qc

@@ -90,7 +90,7 @@ Value linearize(Op op) {
 
   ImplicitLocOpBuilder builder(op.getLoc(), op);
   auto binary = [&](BinaryKind kind, Value lhs, Value rhs) -> Value {
-    return BinaryOp::create(builder, withShape(lhs, broadcastShape({lhs, rhs})), lhs, rhs, kind);
+    return makeBinary(builder, op.getLoc(), kind, lhs, rhs);
   };
   auto word = [&](int64_t number) {
     return makeConstant(builder, op.getLoc(),

@@ -1,3 +1,4 @@
+#include "dialects/graph/Summary.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 
@@ -26,7 +27,7 @@ struct MergeGroups : impl::MergeGroupsBase<MergeGroups> {
   using Base::Base;
 
   void merge(ConvOp conv) {
-    // A float of zero would turn an infinity into NaN.
+    // In floats, a zero weight would turn an infinite input into NaN.
     if (conv.isDepthwise() || isFloat(conv) || !isConstant(conv.getWeights()))
       return;
     int64_t groups = conv.getGroups(), filters = shapeOf(conv).back() / groups,
@@ -39,6 +40,7 @@ struct MergeGroups : impl::MergeGroupsBase<MergeGroups> {
     conv.getWeightsMutable().set(makeConstant(
         builder, conv.getLoc(), withZeros(constantOf(conv.getWeights()), filters, merged)));
     conv.setGroups(groups / merged);
+    conv->setAttr(mergedGroupsAttribute, builder.getI64IntegerAttr(merged));
   }
 
   void runOnOperation() override {

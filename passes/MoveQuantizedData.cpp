@@ -21,6 +21,13 @@ Value retype(PatternRewriter &rewriter, Operation *op, ValueRange operands, doub
   return moved;
 }
 
+/// Null unless `real` is codes with one positive scale, which then have the same order.
+DequantizeOp orderedCodesOf(Value real) {
+  auto dequantize = real.getDefiningOp<DequantizeOp>();
+  return dequantize && isPerTensor(dequantize) && splatOf(dequantize.getScale()) > 0 ? dequantize
+                                                                                     : nullptr;
+}
+
 bool haveEqualParameters(DequantizeOp lhs, DequantizeOp rhs) {
   return dtypeOf(lhs.getInput()) == dtypeOf(rhs.getInput()) &&
          splatOf(lhs.getScale()) == splatOf(rhs.getScale()) && zeroPointOf(lhs) == zeroPointOf(rhs);
@@ -34,9 +41,8 @@ LogicalResult sinkDequantize(Op op, PatternRewriter &rewriter) {
   auto first = op->getOperand(0).template getDefiningOp<DequantizeOp>();
   SmallVector<Value> integers;
   for (Value operand : op->getOperands()) {
-    auto dequantize = operand.getDefiningOp<DequantizeOp>();
-    if (!dequantize || !isPerTensor(dequantize) || splatOf(dequantize.getScale()) <= 0 ||
-        !haveEqualParameters(dequantize, first))
+    DequantizeOp dequantize = orderedCodesOf(operand);
+    if (!dequantize || !haveEqualParameters(dequantize, first))
       return rewriter.notifyMatchFailure(op, "the inputs do not share one scale and zero point");
     integers.push_back(dequantize.getInput());
   }
@@ -48,13 +54,6 @@ LogicalResult sinkDequantize(Op op, PatternRewriter &rewriter) {
   rewriter.replaceOp(
       op, recreate(rewriter, first, {moved, first.getScale(), first.getZeroPoint()}, op.getType()));
   return success();
-}
-
-/// Null unless `real` is codes with one positive scale, which then have the same order.
-DequantizeOp orderedCodesOf(Value real) {
-  auto dequantize = real.getDefiningOp<DequantizeOp>();
-  return dequantize && isPerTensor(dequantize) && splatOf(dequantize.getScale()) > 0 ? dequantize
-                                                                                     : nullptr;
 }
 
 LogicalResult sinkThroughResample(ResampleOp op, PatternRewriter &rewriter) {

@@ -27,9 +27,10 @@ public:
     if (auto reduce = dyn_cast<ReduceOp>(op))
       return sinkIntoReduce(reduce);
     if (auto resample = dyn_cast<ResampleOp>(op))
-      return sinkAlongAxis(resample);
+      return sinkIntoResample(resample);
     if (auto position = dyn_cast<PositionOp>(op))
-      return sinkAlongAxis(position);
+      if (auto transpose = position.getInput().getDefiningOp<TransposeOp>())
+        return alongMovedAxis(position, transpose.getInput(), transpose.getPermutation());
     if (!isElementwise(op) && !isa<PadOp, SliceOp, ConcatOp>(op))
       return {};
     for (Value operand : op->getOperands())
@@ -85,24 +86,33 @@ private:
     return transposed(moved, permutation);
   }
 
+  /// The op on an input whose axis `i` has moved to `places[i]`.
   template <typename Op>
-  Value sinkAlongAxis(Op along) {
-    auto transpose = along.getInput().template getDefiningOp<TransposeOp>();
-    if (!transpose)
-      return {};
-    ArrayRef<int64_t> permutation = transpose.getPermutation();
-    int64_t axis = permutation[along.getAxis()];
-    // A resample runs along the axes that follow its own.
-    if (isa<ResampleOp>(op) &&
-        elementCount(shapeOf(transpose.getInput()).drop_front(axis + 1)) == 1)
-      return {};
+  Value alongMovedAxis(Op along, Value input, ArrayRef<int64_t> places) {
     SmallVector<Value> operands(op->getOperands());
-    operands.front() = transpose.getInput();
+    operands.front() = input;
     Value moved = recreate(
         builder, op, operands,
-        withShape(result, applyPermutation(shapeOf(result), invertPermutationVector(permutation))));
-    moved.getDefiningOp<Op>().setAxis(axis);
-    return transposed(moved, permutation);
+        withShape(result, applyPermutation(shapeOf(result), invertPermutationVector(places))));
+    moved.getDefiningOp<Op>().setAxis(places[along.getAxis()]);
+    return transposed(moved, places);
+  }
+
+  /// Its kernel runs along the axes that follow its own.
+  Value sinkIntoResample(ResampleOp resample) {
+    auto isLast = [](Value x, int64_t axis) {
+      return elementCount(shapeOf(x).drop_front(axis + 1)) == 1;
+    };
+    Value input = resample.getInput();
+    int64_t axis = resample.getAxis();
+    if (auto transpose = input.getDefiningOp<TransposeOp>();
+        transpose && !isLast(transpose.getInput(), transpose.getPermutation()[axis]))
+      return alongMovedAxis(resample, transpose.getInput(), transpose.getPermutation());
+    if (!isLast(input, axis) || sizeOf(input) == shapeOf(input)[axis])
+      return {};
+    Shape order = llvm::to_vector(llvm::seq(rankOf(input)));
+    std::swap(order.front(), order[axis]);
+    return alongMovedAxis(resample, transposed(input, order), order);
   }
 
   Value sinkReshape() {

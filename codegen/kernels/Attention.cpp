@@ -127,8 +127,7 @@ private:
   }
 
   /// Reduces `function(row, column, place)` over whole vectors of each row of scores. The rows
-  /// advance
-  /// together, and hide each other's latency.
+  /// advance together, and hide each other's latency.
   Values reduceRows(Reduction kind, int64_t rows, Index seen,
                     function_ref<Value(int64_t, Index, Pointer)> function) {
     Values totals =

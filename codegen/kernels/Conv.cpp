@@ -227,6 +227,27 @@ private:
              [&] { buildRow(rows - rest, rest); });
   }
 
+  /// Unpacking would wait for memory, so the first tiles of rows fetch the next tile of filters.
+  void prefetchNibbles(const Context &context, Pointer ownScales, Index tile, Index span) {
+    constexpr int64_t parts = 8;
+    int64_t filters = std::ssize(context.vectors) * lanes, bytes = filters * packedFilter / 2;
+    int64_t step = llvm::divideCeilSigned(bytes, parts * layout.spans * b.cacheLine) * b.cacheLine;
+    Index place = min(tile, parts - 1) * layout.spans + span;
+    b.prefetch(weights + context.filter * (packedFilter / 2), place * step + bytes, step);
+    b.prefetch(ownScales, (span + layout.spans) * (4 * filters), 4 * filters);
+  }
+
+  /// Likewise for large weights that are read as they lie: each tile of pixels fetches one line for
+  /// each dot. 0 for none.
+  Index distanceToNextFilters(const Context &context, Index tile) {
+    if (b.target().prefetchBytes == 0 || layout.hasNibbles || shape.isDepthwise ||
+        packedBlock * layout.weightBytes <= b.target().farBytes)
+      return 0;
+    int64_t bytes = std::ssize(context.vectors) * lanes * packedFilter * layout.weightBytes,
+            lines = llvm::divideCeilSigned(bytes / layout.dotsPerFilter(), b.cacheLine);
+    return (tile % lines * b.cacheLine + bytes).named("ahead");
+  }
+
   void buildTile(const Context &context, Index y, int64_t height, Index x, int64_t width) {
     const WindowLayout &band = layout.windows();
     Shape windows;
@@ -245,31 +266,17 @@ private:
     SmallVector<Index> origin = {context.firstPixel + y * shape.columns.output() + x, firstFilter};
     if (height > 1 && op.getScales())
       epilogue.prefetch(origin, pieces);
-    // Unpacking would wait for memory, so the first tiles of rows fetch the next tile of filters.
-    bool prefetchesWeights = unpacked && !context.weights.areNibbles && op.getScales();
-    auto prefetchWeights = [&](Index span) {
-      constexpr int64_t parts = 8;
-      int64_t filters = std::ssize(context.vectors) * lanes, bytes = filters * packedFilter / 2;
-      int64_t step =
-          llvm::divideCeilSigned(bytes, parts * layout.spans * b.cacheLine) * b.cacheLine;
-      Index place = min(y / height, parts - 1) * layout.spans + span;
-      b.prefetch(weights + context.filter * (packedFilter / 2), place * step + bytes, step);
-      b.prefetch(ofTile(scales), (span + layout.spans) * (4 * filters), 4 * filters);
+    bool fetchesNibbles = unpacked && !context.weights.areNibbles && op.getScales();
+    auto fetchNibbles = [&](Index span) {
+      prefetchNibbles(context, ofTile(scales), y / height, span);
     };
     bool subtractsBlank = blank && context.weights.areNibbles;
     Pointer initial = subtractsBlank ? Pointer() : blank ? initialSums : ofTile(initialSums);
     ConvTile tile(b, layout, context.vectors, windows, subtractsBlank ? blank : Pointer());
-    // The first tile of pixels would wait for its weights, so each fetches a part of the next
-    // filters'.
-    int64_t tileBytes = std::ssize(context.vectors) * lanes * packedFilter * layout.weightBytes,
-            lines = llvm::divideCeilSigned(tileBytes / layout.dotsPerFilter(), b.cacheLine);
-    if (b.target().prefetchBytes > 0 && !layout.hasNibbles && !shape.isDepthwise &&
-        windows.size() > 1 && packedBlock * layout.weightBytes > b.target().farBytes)
-      tile.prefetchWeights(
-          ((y / schedule.rows + x / schedule.columns) % lines * b.cacheLine + tileBytes)
-              .named("ahead"));
+    if (windows.size() > 1)
+      tile.prefetchAt(distanceToNextFilters(context, y / schedule.rows + x / schedule.columns));
     Values sums = tile.sum(window, context.weights, initial, ofTile(scales),
-                           prefetchesWeights ? KernelBuilder::Body(prefetchWeights) : nullptr);
+                           fetchesNibbles ? KernelBuilder::Body(fetchNibbles) : nullptr);
     for (auto [piece, sum] : llvm::zip_equal(pieces, sums))
       piece.lanes = sum;
     epilogue.emit(origin, pieces);
@@ -302,7 +309,7 @@ private:
 } // namespace
 
 std::string buildConv(KernelBuilder &b, LayerOp layer, ConvOp op) {
-  if (!layer.getStreamed() && b.live(layer, 0).isConstant())
+  if (!layer.getStreamed())
     if (std::optional<WinogradPlan> plan = planWinograd(b.target(), op))
       return buildWinograd(b, layer, op, *plan);
   return ConvBuilder(b, layer, op).build();

@@ -3,8 +3,6 @@
 namespace qc::codegen {
 namespace {
 
-double real(int64_t number) { return static_cast<double>(number); }
-
 /// Calls `body(size, times)` for the whole tiles of an extent, and for the rest.
 void forTileSizes(int64_t extent, int64_t tile, llvm::function_ref<void(double, double)> body) {
   int64_t whole = extent / tile;
@@ -80,7 +78,7 @@ private:
   }
 
   double tileCycles(double h, double w, double n) const {
-    constexpr double overhead = 10, exposedShare = 0.2;
+    constexpr double overhead = 10;
     double perNarrow = target.narrowCycles;
     double pixels = h * w, alone = dot.kind == DotTile::Kind::Pairs ? std::fmod(pixels, 2) : 0,
            arithmetic = (pixels + alone) * n * dot.cycles;
@@ -88,9 +86,8 @@ private:
            step = arithmetic + loads;
     if (target.isSuperscalar) {
       bool weightsStayNear = n * real(filterBytes * target.lanes) <= real(target.nearBytes);
-      step = std::max(
-                 {arithmetic, loads, dot.latency, weightsStayNear ? 0 : n * target.farLoadCycles}) +
-             loads * exposedShare;
+      step = dot.overlapped(std::max(arithmetic, weightsStayNear ? 0 : n * target.farLoadCycles),
+                            loads);
     }
     // Pixels narrow together only if the tile holds all their channels.
     double group = real(target.narrowGroup);

@@ -4,6 +4,8 @@
 
 namespace qc::codegen {
 
+inline double real(int64_t number) { return static_cast<double>(number); }
+
 /// A register tile holds the sums of `rows` by `columns` pixels for `vectors` of filters.
 struct ConvSchedule {
   int64_t rows = 1;

@@ -232,8 +232,8 @@ Values ConvTile::addPairDots(Pointer taps, Factors factors, Values sums) {
 Values ConvTile::addDots(Pointer taps, Factors factors, Values sums) {
   if (dot.kind == DotTile::Kind::Pairs)
     return addPairDots(taps, factors, std::move(sums));
-  if (!distance.is(0))
-    b.prefetch(factors.pointer, distance, 1);
+  if (!prefetchDistance.is(0))
+    b.prefetch(factors.pointer, prefetchDistance, 1);
   Values weights(vectors.size());
   Value loaded;
   auto weightsOf = [&](const Piece &vector) -> Value {

@@ -28,7 +28,7 @@ public:
       : b(b), layout(layout), dot(layout.dot), vectors(vectors), windows(windows), blank(blank) {}
 
   /// With each dot's weights, asks for the line that lies so many bytes on.
-  void prefetchWeights(Index bytes) { distance = bytes; }
+  void prefetchAt(Index bytes) { prefetchDistance = bytes; }
   /// For each pixel, each vector. Sums start from `initial`, or without it from zero. That and
   /// `scales` hold the tile's filters for each span in turn. `ahead`, if any, runs in each span.
   Values sum(Pointer window, Factors weights, Pointer initial, Pointer scales,
@@ -60,7 +60,7 @@ private:
   llvm::ArrayRef<Piece> vectors;
   llvm::ArrayRef<int64_t> windows;
   Pointer blank;
-  Index distance;
+  Index prefetchDistance;
 };
 
 } // namespace qc::codegen

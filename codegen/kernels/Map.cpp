@@ -19,9 +19,13 @@ int64_t axisToJoin(const Target &target, graph::LayerOp layer) {
   constexpr int64_t longestConstant = 1 << 14;
   ArrayRef<int64_t> shape = shapeOf(layer);
   int64_t axis = std::ssize(shape) - 2;
-  bool helps = target.isSuperscalar && axis >= (layer.getStreamed() ? 2 : 0) &&
+  bool helps = target.spendsFlash && axis >= (layer.getStreamed() ? 2 : 0) &&
                shape.back() < 2 * target.lanes &&
                elementCount(shape.take_back(2)) <= longestConstant;
+  for (Operation &op : *layer.getBody())
+    for (Value operand : &op == layer.getAnchor() ? ValueRange() : op.getOperands())
+      helps = helps && (!graph::isConstant(operand) || rankOf(operand) == 0 ||
+                        elementCount(shapeOf(operand).drop_back(2)) == 1);
   return helps ? axis : -1;
 }
 

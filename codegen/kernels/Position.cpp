@@ -24,18 +24,15 @@ std::string buildPosition(KernelBuilder &b, LayerOp layer, PositionOp op) {
     Pointer places = b.constant(
         Tensor::generate(DType::I32, {extent}, [](int64_t i) { return static_cast<double>(i); }),
         "places");
-    Spread spread = Row::spreadFor(b, extent);
     auto buildRow = [&](Index index) {
       Row row(b, op.getInput(), extent, index);
       Value best = row.reduce(kind, "best");
       auto atColumn = [&](Index i, int64_t, Value x) {
         return candidate(x, best, b.load(places + i, lanes));
       };
-      Piece result{{0, 0}, 1, row.reduceAt(Reduction::Min, "found", atColumn, DType::I32)};
-      auto emit = [&] { epilogue.emit({index, 0}, result); };
-      spread.byGroup ? b.inFirstInvocation(emit) : emit();
+      row.emitOne(epilogue, index, row.reduceAt(Reduction::Min, "found", atColumn, DType::I32));
     };
-    b.forParts("row", sizeOf(op), buildRow, spread);
+    b.forParts("row", sizeOf(op), buildRow, Row::spreadFor(b, extent));
     return "rows";
   }
 

@@ -57,4 +57,9 @@ void Row::emit(Epilogue &epilogue, Index index, LaneFunction function) {
   byGroup ? b.forGroupTiles("i", width, tile, emitTile) : b.forTiles("i", width, tile, emitTile);
 }
 
+void Row::emitOne(Epilogue &epilogue, Index index, Value value) {
+  auto store = [&] { epilogue.emit({index, 0}, {Piece{{0, 0}, 1, value}}); };
+  byGroup ? b.inFirstInvocation(store) : store();
+}
+
 } // namespace qc::codegen

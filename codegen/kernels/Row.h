@@ -33,6 +33,8 @@ public:
 
   /// Stores a function of each element, as the epilogue's row `index`.
   void emit(Epilogue &epilogue, Index index, LaneFunction function);
+  /// Stores one value as the epilogue's result for this row.
+  void emitOne(Epilogue &epilogue, Index index, mlir::Value value);
 
 private:
   KernelBuilder &b;

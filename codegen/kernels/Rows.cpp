@@ -36,9 +36,7 @@ std::string buildRowReduce(KernelBuilder &b, LayerOp layer, ReduceOp op) {
       [&](Index index) {
         Row row = isKept ? Row(b, rangeEnd(b, op.getInput(), op.getKind(), index), b.target().lanes)
                          : Row(b, op.getInput(), windowSize(op), index);
-        Piece result{{0, 0}, 1, row.reduce(op.getKind(), "reduced")};
-        auto emit = [&] { epilogue.emit({index, 0}, result); };
-        Row::spreadFor(b, windowSize(op)).byGroup ? b.inFirstInvocation(emit) : emit();
+        row.emitOne(epilogue, index, row.reduce(op.getKind(), "reduced"));
       },
       Row::spreadFor(b, windowSize(op)));
   return isKept ? "kept by its producer" : "rows";

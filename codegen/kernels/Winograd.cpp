@@ -40,8 +40,10 @@ public:
 
   std::string build() {
     int64_t height = plan.side * plan.bandRows;
-    Shape work = {elementCount(window.batch), llvm::divideCeilSigned(rows.output(), height)};
-    b.forWork("item", elementCount(work), [&](Index item) {
+    int64_t images = elementCount(window.batch);
+    Index work[] = {b.live(op, images, sizeOf(op) / images),
+                    llvm::divideCeilSigned(rows.output(), height)};
+    b.forWork("item", work[0] * work[1], [&](Index item) {
       SmallVector<Index> at = delinearize(item, work);
       Index top = (at[1] * height).named("top");
       b.fill(blankRow, columns.input * window.channels,

@@ -8,8 +8,6 @@ using namespace qc::graph;
 namespace qc::codegen {
 namespace {
 
-double real(int64_t number) { return static_cast<double>(number); }
-
 bool isSuited(ConvOp op) {
   Window window = op.getWindow();
   auto isPlain = [](const WindowAxis &axis) {
@@ -68,10 +66,10 @@ public:
 
 private:
   double tileCycles(double patches, double n) const {
-    constexpr double overhead = 6, exposedShare = 0.2;
+    constexpr double overhead = 6;
     const DotTile &dot = target.dot;
     double loads = n * dot.weightCycles + patches * dot.inputCycles;
-    double step = std::max({patches * n * dot.cycles, loads, dot.latency}) + loads * exposedShare;
+    double step = dot.overlapped(patches * n * dot.cycles, loads);
     return real(pairs) * step + patches * n / 2 + overhead;
   }
 
@@ -84,7 +82,7 @@ private:
 } // namespace
 
 std::optional<WinogradPlan> planWinograd(const Target &target, ConvOp op) {
-  if (!target.hasHalfWordDot || !isSuited(op))
+  if (!target.hasHalfWordDot || !target.spendsFlash || !isSuited(op))
     return std::nullopt;
   // The weights take up to eight times the bytes. So a small gain is not worth it, and large ones
   // would crowd the other layers' out of the cache.

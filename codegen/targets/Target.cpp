@@ -37,7 +37,7 @@ std::optional<Target> findTarget(llvm::StringRef name, llvm::StringRef goal) {
   if (!findTarget(name) || !llvm::is_contained(goalNames, goal))
     return std::nullopt;
   Target target = *findTarget(name);
-  target.hasHalfWordDot &= goal == "speed";
+  target.spendsFlash &= goal == "speed";
   if (goal == "ram") {
     target.nearBytes = target.farBytes = 0;
     target.bandColumns = 4;
@@ -55,7 +55,7 @@ Words targetNames() {
   Words names = {"host", "reference"};
   for (const Target &target : allTargets())
     names.push_back(target.name);
-  names.insert(names.end(), {"cortex-m7", "cortex-m33", "esp32", "esp32s3"});
+  names.insert(names.end(), {"cortex-m0plus", "cortex-m7", "cortex-m33", "esp32", "esp32s3"});
   return names;
 }
 

@@ -2,6 +2,7 @@
 
 #include "support/Tensor.h"
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -52,6 +53,12 @@ struct DotTile {
   double inputCycles = 1;
   double weightCycles = 1;
   double runCycles = 0;
+
+  /// Of one step of a tile, where loads overlap its dots.
+  double overlapped(double dots, double loads) const {
+    constexpr double exposedShare = 0.2;
+    return std::max({dots, loads, latency}) + loads * exposedShare;
+  }
 };
 
 /// How to compile for another CPU than this machine's.
@@ -97,8 +104,7 @@ struct Target {
   /// Whether `kernel.mul_high` is one instruction, and likewise `kernel.rounding_shift`.
   bool hasRoundingMultiply = false;
   bool hasRoundingShift = false;
-  /// Whether it has `kernel.dot_halves` and `kernel.load_pairs`, and may spend memory on using
-  /// them.
+  /// Whether it has `kernel.dot_halves` and `kernel.load_pairs`.
   bool hasHalfWordDot = false;
   /// For integer convs, for depthwise ones, and for floats.
   DotTile dot;
@@ -107,12 +113,13 @@ struct Target {
   /// In place of `dot`, where there are always several pixels.
   std::optional<DotTile> pairDot = {};
 
-  /// Whether loads cost nothing while arithmetic runs.
+  /// Whether it runs ahead, so that loads cost nothing beside arithmetic, and chains of steps more.
   bool isSuperscalar = false;
   /// Whether it has `kernel.translate`.
   bool translatesBytes = false;
-  /// Whether it has `kernel.load_nibbles`, and how far ahead of those loads to prefetch.
+  /// Whether it has `kernel.load_nibbles`.
   bool loadsNibbles = false;
+  /// How far ahead of a stream of loads to prefetch; 0 for no prefetching at all.
   int64_t prefetchBytes = 0;
   /// Whether tiles use `kernel.pin`.
   bool pinsPointers = false;
@@ -140,6 +147,8 @@ struct Target {
   double tileSizePenalty = 0.01;
   /// The share of time that the default schedule gives up for less RAM.
   double timeForRam = 0;
+  /// Whether constants may grow several times, for speed.
+  bool spendsFlash = false;
 
   /// The shares that a large layer is cut into.
   int64_t threads = 1;
@@ -161,6 +170,8 @@ struct Target {
   std::string models = {};
   std::optional<CrossCompiler> cross = {};
   std::optional<Emulator> emulator = {};
+  /// It stands for the slices of an .xcframework.
+  bool isFramework = false;
 
   bool isGpu() const { return groupSize > 0; }
 };

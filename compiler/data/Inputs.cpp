@@ -215,17 +215,18 @@ void addSamples(Inputs &inputs, const Model &model, llvm::ArrayRef<Column> colum
 
 } // namespace
 
-std::vector<std::optional<Shape>> peekShapes(const InputOptions &options) {
-  std::vector<std::optional<Shape>> shapes;
+std::vector<Example> peekShapes(const InputOptions &options) {
+  std::vector<Example> shapes;
   for (const std::string &path : options.files)
     withContext(path, [&] {
       auto file = readFile(path);
       if (isNpy(file->getBuffer())) {
-        shapes.emplace_back(parseNpy(file->getBuffer()).shape());
+        shapes.push_back({"", Shape(parseNpy(file->getBuffer()).shape())});
       } else if (isZip(file->getBuffer()) && llvm::StringRef(path).ends_with_insensitive(".npz")) {
         ZipReader zip(path);
         for (const std::string &name : zip.names())
-          shapes.emplace_back(parseNpy(zip.read(name)).shape());
+          shapes.push_back({llvm::StringRef(name).rsplit('.').first.str(),
+                            Shape(parseNpy(zip.read(name)).shape())});
       } else {
         shapes.emplace_back();
       }

@@ -28,8 +28,7 @@ struct Inputs {
   bool hasSampleAxis = false;
 };
 
-/// The shape of the array for each input in turn; empty for other kinds of data.
-std::vector<std::optional<Shape>> peekShapes(const InputOptions &options);
+std::vector<Example> peekShapes(const InputOptions &options);
 
 Inputs readInputs(const Model &model, const InputOptions &options);
 

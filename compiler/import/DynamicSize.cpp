@@ -5,6 +5,7 @@
 #include "compiler/import/compose/Indexing.h"
 #include "compiler/import/compose/Math.h"
 #include "compiler/import/compose/Products.h"
+#include "compiler/import/compose/Reductions.h"
 #include "passes/Passes.h"
 
 #include <mlir/Pass/PassManager.h>
@@ -214,6 +215,8 @@ private:
       refuse();
     if (auto reduce = dyn_cast<ReduceOp>(op))
       return g.reduce(reduce.getKind(), operands[0], reduce.getAxes());
+    if (auto position = dyn_cast<PositionOp>(op))
+      return positionOfExtreme(g, operands[0], position.getKind(), position.getAxis());
     if (auto softmax = dyn_cast<SoftmaxOp>(op))
       return g.softmax(operands[0], -1, softmax.getLog());
     if (isa<MatmulOp>(op))

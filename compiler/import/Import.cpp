@@ -130,7 +130,10 @@ const ShapeRequest *findRequest(ArrayRef<ShapeRequest> requests, StringRef input
 std::optional<Shape> ImportOptions::shapeOf(StringRef input, size_t position,
                                             Shape declared) const {
   const ShapeRequest *request = findRequest(shapes, input, declared.size());
-  std::optional<Shape> example = position < examples.size() ? examples[position] : std::nullopt;
+  auto named = llvm::find_if(examples, [&](const Example &each) { return each.name == input; });
+  position = named == examples.end() ? position : named - examples.begin();
+  std::optional<Shape> example =
+      position < examples.size() ? examples[position].shape : std::nullopt;
   for (auto [axis, extent] : llvm::enumerate(declared)) {
     size_t fromEnd = declared.size() - axis;
     if (extent >= 0)

@@ -19,8 +19,8 @@ const ShapeRequest *findRequest(llvm::ArrayRef<ShapeRequest> requests, llvm::Str
 
 struct ImportOptions {
   std::vector<ShapeRequest> shapes = {};
-  /// Of the arrays that the model is about to run on, by input; empty where there is none.
-  std::vector<std::optional<Shape>> examples = {};
+  /// Of the arrays that the model is about to run on.
+  std::vector<Example> examples = {};
   /// Of a .pte, or a signature of a .tflite.
   std::string method = {};
   std::vector<std::string> dataFiles = {};

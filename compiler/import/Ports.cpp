@@ -1,6 +1,5 @@
 #include "compiler/import/Ports.h"
 
-#include "compiler/import/Refusals.h"
 #include "compiler/import/compose/Indexing.h"
 
 using mlir::Value;
@@ -29,6 +28,22 @@ void addOutput(GraphBuilder &g, Value value, llvm::StringRef name, const Declare
     value = g.create<graph::ExtendOp>(DType::I64, shapeOf(value), g.toWords(value));
   checkDeclared(value, declared.type, declared.shape);
   g.addOutput(value, name, quantization);
+}
+
+Values callUsersFunction(GraphBuilder &g, llvm::StringRef function, const Values &inputs,
+                         llvm::ArrayRef<Declared> results) {
+  auto types =
+      llvm::map_to_vector(results, [](const Declared &result) { return result.heldType(); });
+  if (types.empty() || !llvm::all_equal(types))
+    fail("an operator in C needs one or more results of the same type");
+  return g.call("", function, inputs, types[0],
+                llvm::map_to_vector(results, [](const Declared &result) { return result.shape; }));
+}
+
+void checkDeclared(mlir::Value result, DType type, llvm::ArrayRef<int64_t> shape) {
+  if (dtypeOf(result) != type || shapeOf(result) != shape)
+    fail("the file says that it gives {}, but its operands give {}", describe(type, shape),
+         describe(result));
 }
 
 } // namespace qc

@@ -23,4 +23,11 @@ mlir::Value addState(GraphBuilder &g, llvm::StringRef name, const Tensor &initia
 void addOutput(GraphBuilder &g, mlir::Value value, llvm::StringRef name, const Declared &declared,
                std::optional<Quantization> quantization = {});
 
+/// An operator that the user supplies in C.
+Values callUsersFunction(GraphBuilder &g, llvm::StringRef function, const Values &inputs,
+                         llvm::ArrayRef<Declared> results);
+
+/// Refuses a result that is not what the file says the node gives.
+void checkDeclared(mlir::Value result, DType type, llvm::ArrayRef<int64_t> shape);
+
 } // namespace qc

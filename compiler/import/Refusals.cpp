@@ -26,20 +26,4 @@ void Refusals::throwIfAny() const {
          count, count == 1 ? "" : "s", list);
 }
 
-Values callUsersFunction(GraphBuilder &g, llvm::StringRef function, const Values &inputs,
-                         llvm::ArrayRef<Declared> results) {
-  auto types =
-      llvm::map_to_vector(results, [](const Declared &result) { return result.heldType(); });
-  if (types.empty() || !llvm::all_equal(types))
-    fail("an operator in C needs one or more results of the same type");
-  return g.call("", function, inputs, types[0],
-                llvm::map_to_vector(results, [](const Declared &result) { return result.shape; }));
-}
-
-void checkDeclared(mlir::Value result, DType type, llvm::ArrayRef<int64_t> shape) {
-  if (dtypeOf(result) != type || shapeOf(result) != shape)
-    fail("the file says that it gives {}, but its operands give {}", describe(type, shape),
-         describe(result));
-}
-
 } // namespace qc

@@ -22,11 +22,4 @@ private:
   llvm::StringMap<size_t> groupOfCause;
 };
 
-/// An operator that the user supplies in C.
-Values callUsersFunction(GraphBuilder &g, llvm::StringRef function, const Values &inputs,
-                         llvm::ArrayRef<Declared> results);
-
-/// Refuses a result that is not what the file says the node gives.
-void checkDeclared(mlir::Value result, DType type, llvm::ArrayRef<int64_t> shape);
-
 } // namespace qc

@@ -100,7 +100,7 @@ std::string printSwiftPackage(const Words &names) {
     targets += fmt::format("    .binaryTarget(name: \"{0}\", path: \"{0}.xcframework\"),\n", name);
   }
   return fmt::format(R"(// swift-tools-version:5.3
-// {} {}. Do not edit.
+// {}
 import PackageDescription
 
 let package = Package(
@@ -112,8 +112,7 @@ let package = Package(
 {}  ]
 )
 )",
-                     generatedMark.data(), QCOMPILE_VERSION,
-                     names.size() == 1 ? names.front() : "models", products, targets);
+                     doNotEdit(), names.size() == 1 ? names.front() : "models", products, targets);
 }
 
 } // namespace qc

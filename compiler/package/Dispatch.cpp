@@ -1,6 +1,7 @@
 #include "compiler/package/Dispatch.h"
 
 #include "codegen/c/Spelling.h"
+#include "compiler/package/Names.h"
 #include "compiler/package/Sources.h"
 #include "support/Error.h"
 #include "support/Text.h"
@@ -60,10 +61,6 @@ Library buildForOne(const Model &model, const Settings &settings, const Toolchai
 
 } // namespace
 
-std::string variantName(const std::string &name, const Target &target) {
-  return name + "_for_" + toIdentifier(target.name, "");
-}
-
 Target combinedTarget(llvm::ArrayRef<Target> targets) {
   Target combined = targets.front();
   if (targets.size() == 1)
@@ -72,7 +69,7 @@ Target combinedTarget(llvm::ArrayRef<Target> targets) {
   combined.cpuCheck = targets.back().cpuCheck;
   combined.emulator = targets.back().emulator;
   for (const Target &target : targets.drop_front()) {
-    if (target.cpuCheck.empty() || target.cpuCheck != combined.cpuCheck || target.name == "apple" ||
+    if (target.cpuCheck.empty() || target.cpuCheck != combined.cpuCheck || target.isFramework ||
         target.cross.has_value() != combined.cross.has_value())
       throw UsageError("one library can choose among x86 targets and c, or among AArch64 targets");
     combined.name += "," + target.name;

@@ -4,9 +4,6 @@
 
 namespace qc {
 
-/// Of the part of a library that is for one of its targets.
-std::string variantName(const std::string &name, const Target &target);
-
 /// The target of a library that holds kernels for each of these, which go from the least capable to
 /// the most. Its own code is for the first.
 Target combinedTarget(llvm::ArrayRef<Target> targets);

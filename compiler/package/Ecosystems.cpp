@@ -9,13 +9,12 @@ namespace {
 /// The arguments that the texts below share.
 template <typename... More>
 std::string filled(const Library &library, llvm::StringRef text, More... more) {
-  return fmt::format(
-      fmt::runtime(text.str()), fmt::arg("name", library.name()),
-      fmt::arg("NAME", library.macro("")),
-      fmt::arg("mark", fmt::format("{} {}. Do not edit.", generatedMark.data(), QCOMPILE_VERSION)),
-      fmt::arg("target", library.target().name), fmt::arg("hash", library.model.hash.substr(0, 12)),
-      fmt::arg("sources", "src/" + llvm::join(library.sourceNames(), " src/")),
-      fmt::arg("flags", llvm::join(kernelFlags(library.target()), " ")), more...);
+  return fmt::format(fmt::runtime(text.str()), fmt::arg("name", library.name()),
+                     fmt::arg("NAME", library.macro("")), fmt::arg("mark", doNotEdit()),
+                     fmt::arg("target", library.target().name),
+                     fmt::arg("hash", library.model.hash.substr(0, 12)),
+                     fmt::arg("sources", "src/" + llvm::join(library.sourceNames(), " src/")),
+                     fmt::arg("flags", llvm::join(kernelFlags(library.target()), " ")), more...);
 }
 
 void addEspComponent(const Library &library, FileSet &files) {

@@ -84,7 +84,7 @@ std::string printOptionalMacros(const Library &library) {
   }
   if (library.checksIndices)
     define("An index or a position is outside its table or its cache.", "ERROR_INDEX", 1);
-  if (!library.variants.empty() || library.target().name == "apple")
+  if (!library.variants.empty() || library.target().isFramework)
     define("The CPU can run none of the library's kernels.", "ERROR_CPU", 3);
   return text;
 }

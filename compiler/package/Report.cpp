@@ -66,7 +66,7 @@ Words extraParameters(const Library &library) {
 
 } // namespace
 
-std::string toJson(const Library &library) {
+std::string toJson(const Library &library, const Words &files) {
   const Model &model = library.model;
   const std::optional<Compilation> &compilation = library.compilation;
   std::optional<int64_t> stack = library.stackBytes();
@@ -76,6 +76,7 @@ std::string toJson(const Library &library) {
                  {"model", model.fileName},
                  {"model_sha256", model.hash},
                  {"target", library.target().name},
+                 {"files", files},
                  {"inputs", toJson(model.inputs)},
                  {"outputs", toJson(model.outputs)},
                  {"arena_bytes", library.arenaBytes},

@@ -196,8 +196,7 @@ std::string bannerOf(const Library &library) {
 FileSet printSources(const Library &library, const std::string &code, std::string weights) {
   const std::string &name = library.name();
   std::string banner = bannerOf(library);
-  std::string cmakeBanner =
-      fmt::format("# {} {}. Do not edit.\n", generatedMark.data(), QCOMPILE_VERSION);
+  std::string cmakeBanner = "# " + doNotEdit() + "\n";
   FileSet files = {{name + ".h", banner + printHeader(library)},
                    {name + ".c", banner + printKernels(library, code)},
                    {name + ".model.cmake", cmakeBanner + printCMakeTarget(library)},

@@ -86,7 +86,7 @@ public:
       fail("the recipe finds no conv or linear layer with float weights; if the model is quantized "
            "already, leave out --recipe");
     for (Value output : outputsOf(function)) {
-      Value result = isPacked(output) ? output.getDefiningOp()->getOperand(0) : output;
+      Value result = unpacked(output);
       if (quantizesOutputs && isFloat(result) && fromSums.contains(skipReshapes(result)))
         request(result, recipe.scheme.staticBits(), nullptr, /*isEqualizable=*/false);
     }

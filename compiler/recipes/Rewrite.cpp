@@ -38,8 +38,7 @@ public:
       define(op.getResult(0), copy(&op));
     }
     for (auto [port, output] : llvm::zip_equal(model.outputs, outputsOf(function)))
-      g.addOutput(real(isPacked(output) ? output.getDefiningOp()->getOperand(0) : output),
-                  port.name, port.quantization);
+      g.addOutput(real(unpacked(output)), port.name, port.quantization);
     for (auto [state, entry] : llvm::zip_equal(states, g.states()))
       entry.second = real(state.after->get());
     result.model = {g.finish(), model.fileName, model.hash, {}, {}, {}};

@@ -15,6 +15,10 @@ std::optional<SizeRange> rangeOfSize(mlir::Value value);
 
 /// Whether a tensor is an output whose live elements lie side by side.
 bool isPacked(mlir::Value tensor);
+/// An output as it is before any packing.
+inline mlir::Value unpacked(mlir::Value output) {
+  return isPacked(output) ? output.getDefiningOp()->getOperand(0) : output;
+}
 
 /// Follows the model's size through the graph. Each tensor has a stride, as in `graph.sized`, for
 /// each place where the size limits it. A reshape keeps them as they are.

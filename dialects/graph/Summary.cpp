@@ -62,7 +62,11 @@ int64_t multiplyAccumulates(LayerOp layer) {
   if (!layer.getAnchor())
     return 0;
   return TypeSwitch<Operation *, int64_t>(layer.getAnchor())
-      .Case([](ConvOp op) { return sizeOf(op) * (sizeOf(op.getWeights()) / shapeOf(op).back()); })
+      .Case([](ConvOp op) {
+        auto merged = op->getAttrOfType<IntegerAttr>(mergedGroupsAttribute);
+        return sizeOf(op) *
+               (sizeOf(op.getWeights()) / shapeOf(op).back() / (merged ? merged.getInt() : 1));
+      })
       .Case([](MatmulOp op) { return sizeOf(op) * shapeOf(op.getLhs()).back(); })
       .Case([](AttentionOp op) {
         return (sizeOf(op.getQueries()) + sizeOf(op)) * shapeOf(op.getKeys())[2];

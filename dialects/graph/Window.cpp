@@ -32,18 +32,21 @@ std::optional<Window> Window::get(llvm::ArrayRef<int64_t> input, llvm::ArrayRef<
   return window;
 }
 
+int64_t WindowAxis::tapsWithin(int64_t output, int64_t begin, int64_t end) const {
+  auto tapsBefore = [&](int64_t position) {
+    return std::clamp<int64_t>(
+        llvm::divideCeilSigned(position + before - output * stride, dilation), 0, size);
+  };
+  return tapsBefore(end) - tapsBefore(begin);
+}
+
 Tensor Window::tapCounts() const {
   Tensor counts = Tensor::scalar(DType::I32, 1);
   for (auto [index, axis] : llvm::enumerate(axes)) {
     Shape shape(batch.size() + axes.size() + 1, 1);
     shape[batch.size() + index] = axis.output();
     Tensor inside = Tensor::generate(DType::I32, shape, [&axis = axis](int64_t output) {
-      int64_t start = output * axis.stride - axis.before;
-      auto tapsBefore = [&](int64_t position) {
-        return std::clamp<int64_t>(llvm::divideCeilSigned(position - start, axis.dilation), 0,
-                                   axis.size);
-      };
-      return static_cast<double>(tapsBefore(axis.input) - tapsBefore(0));
+      return static_cast<double>(axis.tapsWithin(output, 0, axis.input));
     });
     counts = combine(DType::I32, counts, inside, std::multiplies<>());
   }

@@ -22,6 +22,8 @@ struct WindowAxis {
   bool isPadded() const { return before > 0 || reach(output()) > before + input; }
   bool isPointwise() const { return size == 1 && stride == 1 && before == 0 && after == 0; }
   bool isValid() const;
+  /// The taps of one output's window at input positions `begin..end`.
+  int64_t tapsWithin(int64_t output, int64_t begin, int64_t end) const;
 };
 
 /// A window over `[batch..., spatial..., channels]`.

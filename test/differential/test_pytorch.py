@@ -61,6 +61,7 @@ LAYERS = {
     "gelu_tanh": lambda: nn.GELU("tanh"),
     "dropout": nn.Dropout2d,
     "weight_norm": lambda: nn.utils.parametrizations.weight_norm(nn.Conv2d(6, 4, 3)),
+    "whole_weight_norm": lambda: nn.utils.parametrizations.weight_norm(nn.Linear(11, 4), dim=None),
     "layer_norm": lambda: nn.LayerNorm((9, 11)),
     "rms_norm": lambda: nn.RMSNorm(11),
     "group_norm": lambda: nn.GroupNorm(2, 6),

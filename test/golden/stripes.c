@@ -202,6 +202,7 @@ QC_KERNEL void stripes_fixed_softmax_2(int8_t *restrict output,
     sum = qc_add_i32(sum, qc_splat_i32(1048576));
     qc_i32 zeros = qc_leading_zeros(sum);
     qc_i32 half = qc_shift_right_unsigned(qc_shift_left(sum, zeros), qc_splat_i32(1));
+    qc_i32 bits = qc_min_i32(qc_sub_i32(qc_splat_i32(34), zeros), qc_splat_i32(31));
     qc_i32 estimate = qc_add_i32(qc_mul_high(half, qc_splat_i32(-1010580540)),
         qc_splat_i32(1515870810));
     qc_i32 estimate2 = qc_add_i32(estimate,
@@ -215,7 +216,6 @@ QC_KERNEL void stripes_fixed_softmax_2(int8_t *restrict output,
         qc_sub_i32(qc_splat_i32(536870912), qc_mul_high(half, estimate3))), qc_splat_i32(2)));
     qc_i32 inverse = qc_add_i32(qc_min_i32(estimate4, qc_splat_i32(1073741823)),
         qc_min_i32(estimate4, qc_splat_i32(1073741824)));
-    qc_i32 bits = qc_min_i32(qc_sub_i32(qc_splat_i32(34), zeros), qc_splat_i32(31));
     qc_i32 result = qc_add_i32(qc_min_i32(qc_shift_right(qc_add_i32(qc_shift_right(qc_mul_high(inverse, lanes2), bits), qc_splat_i32(1)), qc_splat_i32(1)), qc_splat_i32(255)), qc_splat_i32(-128));
     qc_narrow_i8(output, result, 4, 0, -128, 127);
   }

@@ -48,6 +48,9 @@ extern "C" {
  * once, each with buffers of its own. */
 int stripes_run(void *arena, const int8_t *input, int8_t *output);
 
+/* Returns 1 if this CPU can run the library, and else 0. */
+int stripes_is_supported(void);
+
 #ifdef STRIPES_LAYER_HOOK
 /* Yours to define, if you compile the library with this macro. It sees each layer's result, whole
  * or a row at a time, and is the place to count cycles or feed a watchdog. */

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from conftest import BUILD, ROOT
+from models.onnx import Onnx
 from models.tflite import Tflite
 from PIL import Image
 
@@ -177,3 +178,10 @@ def test_labels(qcompile, tmp_path):
     assert float(lines[1].split()[0]) > 0.9
     (tmp_path / "short.txt").write_text("a\nb\n")
     assert "has 2 lines, but the model gives int8[1, 4]" in qcompile.error(*command, "short.txt")
+
+
+def test_an_npzs_arrays_give_their_shapes_by_name(qcompile, tmp_path):
+    model, x = Onnx(), np.ones((1, 5), "f")
+    model.returning(model.op("Neg", model.input(x, [1, "length"])))
+    np.savez(tmp_path / "data.npz", labels=np.arange(3), x0=x)
+    assert "float32[1, 5]" in qcompile("run", qcompile.save(model), "-i", "data.npz").stdout

@@ -107,3 +107,48 @@ def test_constants_repeat_along_short_rows(qcompile, target, constant):
     x, factors = np.float32(rng.normal(size=(1, 5, 7, 3))), np.float32(rng.normal(size=constant))
     model.returning(model.op("Mul", model.input(x), factors))
     np.testing.assert_array_equal(qcompile.run(model, x, target=target), x * factors)
+
+
+def test_repeated_constants_stay_small(qcompile):
+    def flash(shape, constant, *options):
+        model = Onnx()
+        factors = np.float32(np.random.default_rng(0).normal(size=constant))
+        model.returning(model.op("Mul", model.input(np.zeros(shape, "f")), factors))
+        return qcompile.inspect(model, *options)["flash_bytes"]
+
+    assert flash((64, 512, 8), (64, 1, 8)) < 8000
+    assert flash((1, 2000, 8), (8,), "--optimize=size") < 2000
+
+
+def test_merged_groups_count_the_models_own_products(qcompile):
+    model = integer_conv(
+        np.zeros((1, 16, 6, 6), "int8"), np.ones((16, 2, 3, 3), "int8"), 0, group=8
+    )
+    assert sum(layer["macs"] for layer in qcompile.inspect(model)["layers"]) == 4 * 4 * 16 * 18
+
+
+@pytest.mark.parametrize("target", ["host", "vulkan"])
+@pytest.mark.parametrize(
+    "kind, operands, attributes, expected",
+    [
+        ("ArgMax", [], {"axis": 1, "keepdims": 0}, lambda x: x.argmax(1)),
+        ("Gather", [np.int64(-1)], {"axis": 1}, lambda x: x[:, -1]),
+        ("Resize", ["", np.float32([1, 1, 1.5])], {}, None),
+    ],
+)
+def test_beside_a_dynamic_size(qcompile, target, kind, operands, attributes, expected):
+    model, x = Onnx(), -np.float32(np.random.default_rng(0).random((2, 5, 22)))
+    model.returning(model.op(kind, model.input(x, [2, "length", 22]), *operands, **attributes))
+    found = qcompile.run(model, x, target=target, options=["--shape=x0=2,1..16,22"])
+    np.testing.assert_array_equal(found, expected(x) if expected else qcompile.run(model, x))
+
+
+def test_winograd_with_a_dynamic_batch(qcompile):
+    rng, model = np.random.default_rng(0), Onnx()
+    x, weights = (
+        rng.integers(0, 256, (2, 32, 16, 16), "u1"),
+        rng.integers(-99, 99, (32, 32, 3, 3), "i1"),
+    )
+    sums = model.op("ConvInteger", model.input(x, ["batch", 32, 16, 16]), weights)
+    model.returning(model.op("Cast", sums, to=1))
+    verify(qcompile, model, [x], "host", "--shape=x0=1..3,32,16,16")

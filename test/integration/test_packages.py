@@ -111,11 +111,13 @@ def test_cmake_builds_several_targets(qcompile, tmp_path):
 def test_a_new_run_removes_its_old_files_and_no_others(qcompile, tmp_path):
     qcompile(STRIPES, "-t", "c", "--name=stripes_c", "--package=sources", "-o", "out")
     qcompile(STRIPES, "-t", "c", "--package=sources", "-o", "out")
-    (tmp_path / "out/stripes_thread_pool.c").write_text("/* mine */")
+    for name in ("stripes_thread_pool.c", "libstripes.so", "stripes_weights.bin"):
+        (tmp_path / "out" / name).write_text("mine")
     before = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
     qcompile(STRIPES, "-t", X86, "-o", "out")
+    qcompile(STRIPES, "-t", "c", "--package=esp-idf", "-o", "out")
     qcompile(STRIPES, "-t", "c", "--package=sources", "-o", "out")
-    assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+    assert {path: path.read_bytes() for path in tmp_path.glob("out/**/*.*")} == before
 
 
 def test_several_targets_call_the_layer_hook(qcompile, tmp_path):

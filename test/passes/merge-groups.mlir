@@ -2,7 +2,7 @@
 
 // CHECK-LABEL: @pairs
 // CHECK: dense<{{.}}[1, 2, 0, 0], [0, 0, 3, 4], [5, 6, 0, 0], [0, 0, 7, 8]]>
-// CHECK-NEXT: graph.conv {{.*}} {groups = 2
+// CHECK-NEXT: graph.conv {{.*}} {graph.merged_groups = 2 : i64, groups = 2
 func.func @pairs(%x: tensor<1x8xi8>) -> tensor<1x4xi32> {
   %w = graph.constant dense<[[1, 2], [3, 4], [5, 6], [7, 8]]> : tensor<4x2xi8>
   %0 = graph.conv %x, %w {groups = 4} : (tensor<1x8xi8>, tensor<4x2xi8>) -> tensor<1x4xi32>

@@ -75,9 +75,9 @@ std::string compileCommand(const Options &options) {
   if (!library.compilation)
     return fmt::format("wrote the sources to {}, but no archive: {}\n", folder.string(),
                        Toolchain::howToGetOne(library.target()));
-  std::string product = library.target().name == "apple" ? library.name() + ".xcframework"
-                        : package == "shared"            ? library.sharedName()
-                                                         : library.archiveName();
+  std::string product = library.target().isFramework ? library.name() + ".xcframework"
+                        : package == "shared"        ? library.sharedName()
+                                                     : library.archiveName();
   return fmt::format("wrote {} for {}\n{}\n", (folder / product).string(), library.target().name,
                      describeSizes(library));
 }

@@ -2,7 +2,7 @@
 
 #include "compiler/package/Dispatch.h"
 #include "compiler/package/Ecosystems.h"
-#include "compiler/package/Folder.h"
+#include "compiler/package/Names.h"
 #include "compiler/run/Verify.h"
 #include "support/Error.h"
 #include "support/Progress.h"
@@ -48,7 +48,7 @@ void Session::refuseMisplacedOptions() const {
       throw UsageError(message);
   };
   bool isGpu = settings.target.isGpu(),
-       hasSeveral = targets.size() > 1 || settings.target.name == "apple";
+       hasSeveral = targets.size() > 1 || settings.target.isFramework;
   refuseIf(
       isGpu && (options.threads > 1 || settings.fastRam || settings.overwriteInput ||
                 !settings.arenaSection.empty()),
@@ -62,7 +62,7 @@ void Session::refuseMisplacedOptions() const {
           (hasSeveral || isGpu || settings.weightsFile || options.target == "host"),
       "this package needs --target with one microcontroller, or c, and cannot have a weights file");
   refuseIf(
-      settings.package != "static" && settings.target.name == "apple",
+      settings.package != "static" && settings.target.isFramework,
       "apple always gives an .xcframework, so it takes no --package and no qcompile_add_model");
   refuseIf(settings.package == "shared" && settings.target.cross,
            "--package shared is for this machine's targets");
@@ -140,9 +140,8 @@ std::vector<Sample> Session::samplesOrRandom(int count) const {
 Library Session::build(const ToolchainOptions &chosen, bool compiles) {
   advanceTo(Phase::Fuse);
   Library library = withContext(options.model, [&] {
-    return settings.target.name == "apple"
-               ? buildXcframework(model, settings, chosen)
-               : buildForAny(model, settings, targets, chosen, compiles);
+    return settings.target.isFramework ? buildXcframework(model, settings, chosen)
+                                       : buildForAny(model, settings, targets, chosen, compiles);
   });
   library.accuracy = accuracy;
   return library;

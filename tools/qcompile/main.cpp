@@ -1,3 +1,4 @@
+#include "codegen/spirv/Shader.h"
 #include "compiler/package/Ecosystems.h"
 #include "compiler/recipes/Recipe.h"
 #include "support/Error.h"
@@ -153,7 +154,7 @@ void addInputOptions(CLI::App &command, Options &options) {
   command
       .add_option("--tier", options.toolchain.tier,
                   "What the shaders may use; the device's best by default")
-      ->check(CLI::IsMember({"plain", "dots", "matrices"}));
+      ->check(CLI::IsMember(Words(std::begin(shader::tierNames), std::end(shader::tierNames))));
   command.add_flag("--emulate", options.toolchain.emulate,
                    "Run on C models of the target's instructions, even if this CPU has them");
 }

@@ -38,6 +38,7 @@ Target neonTarget() {
                    .unrollLimit = 96,
                    .loopDots = 96,
                    .timeForRam = 0.002,
+                   .spendsFlash = true,
                    .stackMargin = 128,
                    .headers = {"aarch64/neon.h", "aarch64/mull.h", "simd.h"},
                    .cpuCheck = "aarch64/cpu.c",
@@ -102,6 +103,7 @@ Target onApple(Target target, const std::string &triple) {
 Target appleTarget() {
   Target target = onApple(dotprodTarget(), "arm64-apple-macos11");
   target.name = "apple";
+  target.isFramework = true;
   target.description = "iOS, its simulator and macOS, as an .xcframework";
   target.caveat = "Linked by lld, but never by Xcode, and never run";
   return target;

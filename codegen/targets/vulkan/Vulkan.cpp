@@ -11,7 +11,7 @@ Target vulkanTarget() {
       .lanes = 4,
       // Every device allows 128 invocations, and most have subgroups that divide 64.
       .groupSize = 64,
-      .dot = {.kind = DotTile::Kind::Vector, .depth = 4},
+      .dot = {},
       .floatDot = plainDot(10),
       // The coarsest that a device may ask of a descriptor's offset.
       .alignment = 256,

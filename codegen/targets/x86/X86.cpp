@@ -20,7 +20,7 @@ Target withRelatedDots(Target target) {
     target.featureFlags.push_back("-m" + feature);
   target.cpuCheck = "x86/cpu.c";
   target.narrowGroup = 4;
-  target.isSuperscalar = true;
+  target.isSuperscalar = target.spendsFlash = true;
   target.loadsNibbles = target.hasHalfWordDot = target.translatesBytes = true;
   target.prefetchBytes = 4096;
   target.epilogueCycles = 3;

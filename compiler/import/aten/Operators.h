@@ -72,4 +72,9 @@ void addShapeOperators(Table &table);
 void addVulkanOperators(Table &table);
 void addWindowOperators(Table &table);
 
+/// Every index that matters is checked where it is used, so these add nothing.
+inline bool isAssertion(llvm::StringRef name) {
+  return name.starts_with("aten._assert") || name.starts_with("aten.sym_constrain");
+}
+
 } // namespace qc::aten

@@ -159,7 +159,9 @@ void addReductionOperators(Table &table) {
   table.add({"aten._weight_norm"}, [](const Node &n) {
     Expr direction = n.operand("v");
     Shape axes = allAxes(direction);
-    llvm::erase(axes, resolveAxis(n.integer("dim", 0), rankOf(direction)));
+    // Here -1 stands for no axis at all.
+    if (int64_t kept = n.integer("dim", 0); kept != -1)
+      llvm::erase(axes, resolveAxis(kept, rankOf(direction)));
     return direction * (n.operand("g") / normOf(direction, axes, 2));
   });
   table.add({"aten.layer_norm", "aten.native_layer_norm"}, norm(/*centred=*/true, 1e-5));

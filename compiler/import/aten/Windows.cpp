@@ -54,7 +54,7 @@ auto upsample(Interpolation kind, int64_t axes, bool isExact = false) {
       float step = factor > 0 && !alignsCorners ? static_cast<float>(1 / factor)
                    : to > 0                     ? from / to
                                                 : 0;
-      x = resample(n.g, x, axis, output, kind, [&](int64_t position) -> double {
+      x = resizeAxis(n.g, x, axis, output, kind, [&](int64_t position) -> double {
         auto at = static_cast<float>(position);
         if (kind == Interpolation::Nearest)
           return std::floor((at + (isExact ? 0.5F : 0)) * step);

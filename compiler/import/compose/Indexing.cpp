@@ -172,19 +172,6 @@ Value gather(GraphBuilder &g, Value x, int64_t axis, llvm::ArrayRef<Value> indic
   resolveAxis(axis + count - 1, rankOf(x));
   int64_t rows = elementCount(shapeOf(x).slice(axis, count));
   Value row = flatIndex(g, indices, shapeOf(x).drop_front(axis));
-  // Between two other axes, a table of rows would cost a copy of all of `x`.
-  llvm::ArrayRef<int64_t> before = shapeOf(x).take_front(axis),
-                          after = shapeOf(x).drop_front(axis + count);
-  if (elementCount(before) > 1 && elementCount(after) > 1 && !g.isKnown(x) && !g.size()) {
-    Shape shape(before);
-    llvm::append_range(shape, llvm::concat<const int64_t>(shapeOf(row), after));
-    x = g.reshape(x, {elementCount(before), rows, elementCount(after)});
-    row = g.reshape(row, {sizeOf(row), 1});
-    return g.reshape(g.create<ResampleOp>(dtypeOf(x),
-                                          {elementCount(before), sizeOf(row), elementCount(after)},
-                                          x, row, /*weights=*/Value(), 1),
-                     shape);
-  }
   Shape order = llvm::to_vector(llvm::seq(rankOf(x)));
   std::rotate(order.begin(), order.begin() + axis, order.begin() + axis + count);
   x = g.transpose(x, order);

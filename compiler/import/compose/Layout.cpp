@@ -61,12 +61,9 @@ Value alongAxis(GraphBuilder &g, Value values, Value x, int64_t axis) {
   return g.reshape(values, shape);
 }
 
-Value blend(GraphBuilder &g, Value x, int64_t axis, const Tensor &positions,
-            const std::optional<Tensor> &weights) {
+Value resample(GraphBuilder &g, Value x, int64_t axis, const Tensor &positions,
+               const std::optional<Tensor> &weights) {
   axis = resolveAxis(axis, rankOf(x));
-  // Kernels run along the axes that follow.
-  if (elementCount(shapeOf(x).drop_front(axis)) == shapeOf(x)[axis] && sizeOf(x) > shapeOf(x)[axis])
-    return g.moveAxis(blend(g, g.moveAxis(x, axis, 0), 0, positions, weights), 0, axis);
   Shape shape(shapeOf(x));
   shape[axis] = positions.shape().front();
   Value places = g.constant(positions);
@@ -96,9 +93,9 @@ Value take(GraphBuilder &g, Value x, int64_t axis, int64_t count,
   if (runs.size() > fewRuns && !g.sized().along(x, axis).empty())
     return gather(g, x, axis, checkedIndices(g, x, axis, g.integers(positions)));
   if (runs.size() > fewRuns)
-    return blend(g, x, axis, Tensor::generate(DType::I32, {count, 1}, [&](int64_t i) {
-                   return static_cast<double>(positions[i]);
-                 }));
+    return resample(g, x, axis, Tensor::generate(DType::I32, {count, 1}, [&](int64_t i) {
+                      return static_cast<double>(positions[i]);
+                    }));
   return g.concat(
       llvm::map_to_vector(
           runs, [&](Run run) { return g.slice(x, axis, run.start, run.count, run.step); }),

@@ -9,9 +9,8 @@ int64_t extentOf(mlir::Value x, int64_t axis);
 /// `values`, one for each position along `axis` of `x` or a single one, shaped to broadcast.
 mlir::Value alongAxis(GraphBuilder &g, mlir::Value values, mlir::Value x, int64_t axis);
 
-/// `graph.resample`, along any axis.
-mlir::Value blend(GraphBuilder &g, mlir::Value x, int64_t axis, const Tensor &positions,
-                  const std::optional<Tensor> &weights = {});
+mlir::Value resample(GraphBuilder &g, mlir::Value x, int64_t axis, const Tensor &positions,
+                     const std::optional<Tensor> &weights = {});
 /// The slices at `positionOf(0..count)`, by the cheapest ops that give them.
 mlir::Value take(GraphBuilder &g, mlir::Value x, int64_t axis, int64_t count,
                  llvm::function_ref<int64_t(int64_t)> positionOf);

@@ -66,12 +66,7 @@ Value Pooling::average(GraphBuilder &g, Value x, bool countsPadding) const {
     Shape shape(rankOf(x), 1);
     shape[rankOf(x) - 1 - sizes.size() + i] = axis.output();
     Tensor taps = Tensor::generate(DType::F32, shape, [&](int64_t output) {
-      auto before = [&](int64_t limit) {
-        return std::clamp<int64_t>(
-            llvm::divideCeilSigned(limit + axis.before - output * axis.stride, axis.dilation), 0,
-            axis.size);
-      };
-      return static_cast<double>(before(end) - before(first));
+      return static_cast<double>(axis.tapsWithin(output, first, end));
     });
     counts = combine(DType::F32, counts, taps.collapsed(), std::multiplies<>());
   }
@@ -101,8 +96,8 @@ Value adaptivePool(GraphBuilder &g, Reduction kind, Value x, ArrayRef<int64_t> o
                                 : even.reduce(g, kind, x);
 }
 
-Value resample(GraphBuilder &g, Value x, int64_t axis, int64_t count, Interpolation kind,
-               llvm::function_ref<double(int64_t)> sourceOf, double sharpness) {
+Value resizeAxis(GraphBuilder &g, Value x, int64_t axis, int64_t count, Interpolation kind,
+                 llvm::function_ref<double(int64_t)> sourceOf, double sharpness) {
   checkShape(count);
   auto last = static_cast<double>(extentOf(x, axis) - 1);
   Tensor sources = Tensor::generate(DType::F64, {count}, sourceOf);
@@ -114,6 +109,8 @@ Value resample(GraphBuilder &g, Value x, int64_t axis, int64_t count, Interpolat
   if (kind == Interpolation::Nearest ||
       sources.all([](double source) { return source == std::floor(source); }))
     return take(g, x, axis, count, [&](int64_t i) { return static_cast<int64_t>(tap(i, 0)); });
+  if (!isFloat(x))
+    fail("it interpolates {}; only floats and quantized tensors can be", describe(x));
   int64_t taps = kind == Interpolation::Cubic ? 4 : 2;
   checkShape({count, taps});
   auto offsetOf = [&](int64_t i) { return i % taps + 1 - taps / 2; };
@@ -122,10 +119,10 @@ Value resample(GraphBuilder &g, Value x, int64_t axis, int64_t count, Interpolat
            distance = std::abs(std::floor(source) + static_cast<double>(offsetOf(i)) - source);
     return taps == 2 ? 1 - distance : cubicWeight(distance, sharpness);
   });
-  return blend(g, x, axis,
-               Tensor::generate(DType::I32, {count, taps},
-                                [&](int64_t i) { return tap(i / taps, offsetOf(i)); }),
-               weights);
+  return resample(g, x, axis,
+                  Tensor::generate(DType::I32, {count, taps},
+                                   [&](int64_t i) { return tap(i / taps, offsetOf(i)); }),
+                  weights);
 }
 
 Value sampleGrid(GraphBuilder &g, Value x, Value grid, Interpolation kind, bool repeatsBorder,

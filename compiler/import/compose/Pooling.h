@@ -28,9 +28,9 @@ enum class Interpolation : uint8_t { Nearest, Linear, Cubic };
 
 /// Resizes one axis. `sourceOf` gives each result's place among the inputs, whose edges repeat. For
 /// `Nearest` it must be whole. `sharpness` is the coefficient of Keys' cubic.
-mlir::Value resample(GraphBuilder &g, mlir::Value x, int64_t axis, int64_t count,
-                     Interpolation kind, llvm::function_ref<double(int64_t)> sourceOf,
-                     double sharpness = -0.75);
+mlir::Value resizeAxis(GraphBuilder &g, mlir::Value x, int64_t axis, int64_t count,
+                       Interpolation kind, llvm::function_ref<double(int64_t)> sourceOf,
+                       double sharpness = -0.75);
 
 /// Samples `[N, C, H, W]` at `[N, rows, columns, 2]` points, whose x and y run from -1 to 1.
 /// Outside lie zeros, or else the border.

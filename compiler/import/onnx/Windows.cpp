@@ -115,7 +115,7 @@ Value resize(const Node &n) {
     auto input = static_cast<double>(extentOf(x, axis));
     x = scale == 1
             ? x
-            : resample(
+            : resizeAxis(
                   n.g, x, axis, count, kind,
                   [&](int64_t i) {
                     double source = sourceOf(coordinates, static_cast<double>(i), scale, input,

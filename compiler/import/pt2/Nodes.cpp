@@ -21,10 +21,9 @@ std::string describeNode(const Json &node, const std::string &name) {
   return path.empty() ? name : fmt::format("{} (in {})", name, path);
 }
 
-/// Every index that matters is checked where it is used, so these add nothing.
 bool isAssertion(const Json &node, StringRef target) {
   const Json &outputs = node.at("outputs");
-  return target.starts_with("aten._assert_") || target.starts_with("aten.sym_constrain_range") ||
+  return aten::isAssertion(target) ||
          (outputs.size() == 1 && outputs.front().contains("as_sym_bool"));
 }
 

@@ -257,7 +257,7 @@ private:
     const Kernel &kernel = *element(method.kernels(), entry.kernel(), "operator");
     auto [space, name] = toText(kernel.name()).split("::");
     Shape ids = toIntegers(entry.arguments());
-    if (ids.empty() || name.starts_with("_assert") || name.starts_with("sym_constrain"))
+    if (ids.empty() || aten::isAssertion((space + "." + name).str()))
       return;
     Invocation call{(space + "." + name).str(), toText(kernel.overload()).str()};
     Shape results = tensorAt(ids.back()) ? Shape{ids.back()} : tensorsIn(ids.back());

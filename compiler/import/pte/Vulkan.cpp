@@ -104,7 +104,7 @@ private:
     Shape ids = toIntegers(entry.arguments());
     if (ids.empty())
       fail("the file is damaged: it has no result");
-    if (name.starts_with("aten._assert") || name.starts_with("aten.sym_constrain"))
+    if (aten::isAssertion(name))
       return;
     Invocation call{name.str(), overload.str()};
     const ValueList *several = entryOf(ids.back()).content_as_ValueList();

@@ -192,8 +192,8 @@ private:
       double step = static_cast<double>(extentOf(x, axis) - aligns) /
                     std::max<double>(static_cast<double>(count - aligns), 1),
              half = aligns ? 0 : 0.5;
-      x = resample(g, x, axis, count, Interpolation::Linear,
-                   [&](int64_t i) { return (static_cast<double>(i) + half) * step - half; });
+      x = resizeAxis(g, x, axis, count, Interpolation::Linear,
+                     [&](int64_t i) { return (static_cast<double>(i) + half) * step - half; });
     }
     return x;
   }

@@ -58,7 +58,7 @@ Value resizeNearest(const Node &n) {
   for (int64_t axis : {2, 1}) {
     Stretch along(n, axis, n.option(&NearestOptions::aligns_corners),
                   n.option(&NearestOptions::has_half_pixels));
-    x = resample(n.g, x, axis, along.count, Interpolation::Nearest, [&](int64_t i) {
+    x = resizeAxis(n.g, x, axis, along.count, Interpolation::Nearest, [&](int64_t i) {
       float source = (static_cast<float>(i) + (along.hasHalfPixels ? 0.5F : 0)) * along.step();
       return along.alignsCorners ? std::round(source) : std::floor(source);
     });
@@ -80,10 +80,10 @@ Expr stretchCodes(GraphBuilder &g, Value x, const Stretch &along) {
     int64_t share = std::clamp<int64_t>(source(i / 2) - 1024 * position(i - i % 2), 0, 1024);
     return static_cast<double>(i % 2 == 0 ? 1024 - share : share);
   });
-  return {g, blend(g, x, along.axis,
-                   Tensor::generate(DType::I32, shape,
-                                    [&](int64_t i) { return static_cast<double>(position(i)); }),
-                   weights)};
+  return {g, resample(g, x, along.axis,
+                      Tensor::generate(DType::I32, shape,
+                                       [&](int64_t i) { return static_cast<double>(position(i)); }),
+                      weights)};
 }
 
 Value resizeBilinear(const Node &n) {
@@ -106,8 +106,9 @@ Value resizeBilinear(const Node &n) {
   Value x = Expr(n.g, n.value()).real();
   for (const Stretch &stretch : {along(2), along(1)}) {
     float half = stretch.hasHalfPixels ? 0.5F : 0;
-    x = resample(n.g, x, stretch.axis, stretch.count, Interpolation::Linear,
-                 [&](int64_t i) { return (static_cast<float>(i) + half) * stretch.step() - half; });
+    x = resizeAxis(n.g, x, stretch.axis, stretch.count, Interpolation::Linear, [&](int64_t i) {
+      return (static_cast<float>(i) + half) * stretch.step() - half;
+    });
   }
   if (n.input().isFloat())
     return x;
