@@ -47,15 +47,11 @@ Words earlierFiles(const Path &folder, const Path &report) {
 
 void writeLibrary(Library &library, const Path &folder) {
   arrangePackage(library);
-  // Several models in a folder share one CMakeLists.txt.
-  Words own;
-  for (const std::string &name : llvm::make_first_range(library.files))
-    if (name != "CMakeLists.txt" || library.settings.isForFirmware())
-      own.push_back(name);
+  std::string report = toJson(library);
   FileSet files = std::move(library.files);
   if (library.target().isFramework)
     files["Package.swift"] = printSwiftPackage(frameworksIn(folder, library.name()));
-  files[library.name() + ".json"] = toJson(library, own);
+  files[library.name() + ".json"] = report;
   for (const auto &[name, contents] : files)
     if (isOurs(contents) && std::filesystem::is_regular_file(folder / name) &&
         !isOurs(readFile(folder / name)->getBuffer()))

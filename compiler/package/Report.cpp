@@ -66,7 +66,12 @@ Words extraParameters(const Library &library) {
 
 } // namespace
 
-std::string toJson(const Library &library, const Words &files) {
+std::string toJson(const Library &library) {
+  // Several models in a folder share one CMakeLists.txt.
+  Words files;
+  for (const std::string &name : llvm::make_first_range(library.files))
+    if (name != "CMakeLists.txt" || library.settings.isForFirmware())
+      files.push_back(name);
   const Model &model = library.model;
   const std::optional<Compilation> &compilation = library.compilation;
   std::optional<int64_t> stack = library.stackBytes();

@@ -4,8 +4,8 @@
 
 namespace qc {
 
-/// NAME.json, which lists the `files` that are written with it.
-std::string toJson(const Library &library, const Words &files = {});
+/// NAME.json.
+std::string toJson(const Library &library);
 
 /// The same for a person: a table of layers, the totals, and what runs in float.
 std::string toText(const Library &library);

@@ -49,14 +49,16 @@ std::string printKernels(const Library &library, const std::string &code) {
 #endif
 
 #ifdef {WHOLE}_LAYER_HOOK
-{inclusion}#define LAYER_DONE {whole}_layer_done
+{hook}#define LAYER_DONE {whole}_layer_done
 #else
 #define LAYER_DONE(layer, result, bytes)
 #endif
 {code})",
       fmt::arg("name", library.name()), fmt::arg("whole", whole),
       fmt::arg("WHOLE", llvm::StringRef(whole).upper()),
-      fmt::arg("inclusion", whole == library.name() ? "" : "#include \"" + whole + ".h\"\n"),
+      fmt::arg("hook", variantOf.empty()
+                           ? ""
+                           : "void " + whole + "_layer_done(int, const void *, int32_t);\n"),
       fmt::arg("code", code),
       fmt::arg("declaration",
                isPassed ? ""

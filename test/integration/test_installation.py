@@ -127,7 +127,7 @@ def test_add_model_rebuilds_when_the_model_changes(prefix, tmp_path):
 def test_add_model_follows_a_folder_of_samples_in_a_cxx_project(prefix, qcompile, tmp_path):
     model = Pt2()
     weights = model.constant(np.random.default_rng(0).normal(size=(3, 8)))
-    qcompile.save(model.returning(model.op("linear", model.input([1, 8]), weight=weights)))
+    qcompile.save(model.returning(model.op("linear", model.input([1, 8]), (1, 3), weight=weights)))
     (tmp_path / "samples").mkdir()
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.18)\nproject(app CXX)\nfind_package(qcompile 0.1 REQUIRED)\n"
