@@ -105,7 +105,7 @@ class Race:
         os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
         self.options, self.without, self.budget = options, without, budget
         with tempfile.TemporaryDirectory() as folder:
-            tiny = OneOperator("RELU", "float32", 0, (1, 1, 1, 1)).model.save(Path(folder, "tiny"))
+            tiny = OneOperator("ADD", "float32", 0, (1, 1, 1, 1)).model.save(Path(folder, "tiny"))
             self.peak = 1e9 * json.loads(qcompile("bench", tiny, "--json"))["peak_gmacs"]
             # What a call from Python costs each side.
             sides = self.sides(tiny, Library(tiny, options), [litert, openvino])

@@ -51,15 +51,19 @@ def onnxruntime(model: Path, inputs: Arrays) -> Inference:
 
 def executorch(model: Path, inputs: Arrays) -> Inference:
     """A `.pt2` needs its lowered form beside it, as NAME.xnnpack.pte."""
-    import executorch.kernels.quantized  # noqa: F401
-    from executorch.extension.pybindings import portable_lib
+    # Loaded in another order, ExecuTorch runs several times slower.
+    # isort: off
     from torch import from_numpy
+    from executorch.extension.pybindings import portable_lib
+    from executorch.kernels import quantized  # noqa: F401
+    from executorch.runtime import Runtime
+    # isort: on
 
     portable_lib._unsafe_reset_threadpool(1)
     lowered = model.with_suffix(".xnnpack.pte") if model.suffix == ".pt2" else model
-    program = portable_lib._load_for_executorch(str(lowered))
+    forward = Runtime.get().load_program(lowered).load_method("forward")
     tensors = tuple(map(from_numpy, inputs))
-    return lambda: program.forward(tensors)
+    return lambda: forward.execute(tensors)
 
 
 BY_FORMAT: dict[str, list[Peer]] = {

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from conftest import NATIVE_TARGETS, every_target
 from models.onnx import Onnx
+from models.tflite import Tflite
 from models.tflite_operators import OneOperator
 from test_properties import SANITIZED, STRICT
 
@@ -152,3 +153,28 @@ def test_winograd_with_a_dynamic_batch(qcompile):
     sums = model.op("ConvInteger", model.input(x, ["batch", 32, 16, 16]), weights)
     model.returning(model.op("Cast", sums, to=1))
     verify(qcompile, model, [x], "host", "--shape=x0=1..3,32,16,16")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_prelu_by_two_lines_equals_the_long_form(qcompile, seed):
+    """Slopes that are an input take the long form."""
+    rng, slopes = np.random.default_rng(seed), np.arange(-128, 128, dtype="int8").reshape(1, 256)
+    x, ours, theirs, results = (
+        slopes.T.repeat(256, 1),
+        *zip(rng.uniform(0.02, 0.08, 2), rng.integers(-128, 128, 2), strict=True),
+        [],
+    )
+    for is_stored in (True, False):
+        model = Tflite()
+        first = model.input(x.shape, *ours)
+        alpha = (
+            model.constant(slopes, 0.007, 9, dtype="int8")
+            if is_stored
+            else model.input(slopes.shape, 0.007, 9)
+        )
+        model.returning(model.op("PRELU", [first, alpha], model.tensor(x.shape, *theirs)))
+        assert (
+            "graph.rescale" in qcompile(qcompile.save(model), "--stop-after=import").stdout
+        ) != is_stored
+        results.append(qcompile.run(model, x, *[slopes][is_stored:], target="host"))
+    np.testing.assert_array_equal(*results)

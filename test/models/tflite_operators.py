@@ -169,9 +169,18 @@ def divide(c):
 
 @builds("SQUARED_DIFFERENCE", "int8 int16 float32 int32")
 @builds("FLOOR_DIV FLOOR_MOD ATAN2", "float32")
-@builds("PRELU", "int8 uint8 float32")
 def binary(c):
     return c.op([c.input(), c.input()], c.result(span=30))
+
+
+@builds("PRELU", "int8 uint8 float32")
+def parametric(c):
+    slopes = c.values((1, 1, c.shape[3]))
+    alpha = c.model.constant(slopes, *c.quantization(span=2), dtype=c.dtype)
+    x = c.input()
+    return c.op(
+        [x, alpha if c.pick(True, True, False) else c.input()], c.result(span=c.pick(4, 30))
+    )
 
 
 @builds("MAXIMUM MINIMUM", ANY)

@@ -198,6 +198,14 @@ Value convert(GraphBuilder &g, Value x, DType type) {
     words = words.with(g.folded(toWords(words)));
   if (type == DType::I64 && from.isFloat() && !isConstant(words))
     return narrowed(g, words);
+  // A choice between two values of the type, as in a maximum, cannot wrap.
+  auto isOfType = [&](Value value) {
+    auto widen = value.getDefiningOp<graph::WidenOp>();
+    return widen && widen.getZeroPoint() == 0 && dtypeOf(widen.getInput()) == type;
+  };
+  if (auto choice = x.getDefiningOp<graph::SelectOp>();
+      choice && isOfType(choice.getYes()) && isOfType(choice.getNo()))
+    return saturate(words, type);
   if (to.bytes < 4 && (from.lowest < to.lowest || from.highest > to.highest))
     words = ((words - to.lowest) & (to.highest - to.lowest)) + to.lowest;
   return saturate(words, type);

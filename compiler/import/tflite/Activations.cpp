@@ -4,6 +4,7 @@
 #include "compiler/import/compose/Reductions.h"
 #include "compiler/import/tflite/Functions.h"
 #include "compiler/import/tflite/Operators.h"
+#include "support/LinearForm.h"
 
 using mlir::Value;
 using namespace qc::graph;
@@ -109,12 +110,59 @@ Value leakyReluOperator(const Node &n) {
   });
 }
 
+/// One multiply in place of two long ones, if a line on each side of zero gives every byte. Else
+/// null.
+Value byTwoLines(const Node &n, double aboveFactor, double belowFactor) {
+  constexpr int bits = 20, mostSlopes = 4096;
+  if (!isByte(n.value()) || !isByte(n.value(1)) || facts(n.output().type()).bytes != 1 ||
+      !n.g.isKnown(n.value(1)) || sizeOf(n.value(1)) > mostSlopes ||
+      !(std::max(aboveFactor, belowFactor) < 64))
+    return {};
+  Codes inputs = Codes::allOf(n.input().type()), outputs = Codes::allOf(n.output().type());
+  int64_t zero = n.input().zeroPoint();
+  bool areExact = true;
+  // The factor and the offset, for centred inputs in `first..last`.
+  auto lineOf = [&](int64_t first, int64_t last, int32_t alpha,
+                    double factor) -> std::array<double, 2> {
+    auto table = llvm::map_to_vector(llvm::seq_inclusive(first, last), [&](int64_t x) {
+      int64_t code =
+          n.output().zeroPoint() + Multiplier(factor).apply(static_cast<int32_t>(x) * alpha);
+      return static_cast<int16_t>(std::clamp(code, outputs.min, outputs.max));
+    });
+    std::optional<LinearForm> form =
+        findLinearForm(table, {0, alpha * factor}, bits, outputs.min, outputs.max);
+    areExact &= form.has_value();
+    if (!form)
+      return {};
+    return {static_cast<double>(form->factors[1]),
+            static_cast<double>(static_cast<int32_t>(form->offset - first * form->factors[1]))};
+  };
+  Tensor alphas = n.g.elementsOf(n.centred(1), "alpha"), factors(DType::I32, alphas.shape()),
+         offsets(DType::I32, alphas.shape());
+  for (int64_t i : llvm::seq(alphas.size())) {
+    auto [factor, offset] =
+        lineOf(inputs.min - zero, 0, static_cast<int32_t>(alphas[i]), belowFactor);
+    factors.set(i, factor);
+    offsets.set(i, offset);
+  }
+  auto [factor, offset] = lineOf(0, inputs.max - zero, 1, aboveFactor);
+  if (!areExact)
+    return {};
+  Expr x = n.centred(),
+       sum = x * (x < 0).choose(x.with(factors), factor) + (x < 0).choose(x.with(offsets), offset);
+  return n.g.create<graph::ShiftOp>(outputs.type, shapeOf(sum), sum, bits, outputs.min,
+                                    outputs.max);
+}
+
 Value parametricRelu(const Node &n) {
   if (!n.input().isQuantized())
     return leakyRelu(n.real(), n.real(1));
   double from = n.input().scale(), to = n.output().scale();
+  double belowFactor = from * n.input(1).scale() / to;
+  if (Value lines = byTwoLines(n, from / to, belowFactor))
+    return lines;
   Expr x = n.centred(), above(n.g, rescale(n.g, x, {factor(from / to)})),
-       below(n.g, rescale(n.g, x * n.centred(1), {factor(from * n.input(1).scale() / to)}));
+       below(n.g, rescale(n.g, x * n.centred(1), {factor(belowFactor)}));
   return saturate((x < 0).choose(below, above).clamped(-0x1p30, 0x1p30) + n.output().zeroPoint(),
                   n.output().type());
 }
