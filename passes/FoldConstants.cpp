@@ -18,7 +18,7 @@ struct FoldConstants : impl::FoldConstantsBase<FoldConstants> {
   void runOnOperation() override {
     eraseDeadOps(getOperation());
     for (Operation &op : getOperation().front().without_terminator()) {
-      if (op.getNumOperands() == 0 || op.use_empty() || isa<CheckOp>(op) || isUsersCall(&op) ||
+      if (op.getNumOperands() == 0 || op.use_empty() || isa<CheckOp, graph::CallOp>(op) ||
           !llvm::all_of(op.getOperands(), isConstant) || (isa<DequantizeOp>(op) && !dequantize))
         continue;
       OpBuilder builder(&op);

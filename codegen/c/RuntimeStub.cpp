@@ -27,7 +27,7 @@ std::string namedStub(llvm::StringRef file, llvm::StringRef libraryName) {
 std::string helperHeader(const Target &target) {
   std::vector<std::string> names = target.headers;
   names.insert(names.begin(), "base.h");
-  names.insert(names.end(), {"arithmetic.h", "functions.h"});
+  names.insert(names.end(), {"arithmetic.h", "functions.h", "ranking.h"});
   std::string text;
   for (const std::string &name : names)
     text += "\n" + runtimeStub(name).str();

@@ -106,6 +106,15 @@ Expression spellNarrow(kernel::NarrowOp op, ArrayRef<Expression> operands) {
               {op.getCount(), op.getZeroPoint(), op.getMin(), op.getMax()});
 }
 
+Expression spellSuppress(kernel::SuppressOp op, ArrayRef<Expression> operands) {
+  SmallVector<Expression> all(operands);
+  all.append({{std::to_string(op.getLength())},
+              {std::to_string(op.getCount())},
+              {literal(DType::F32, op.getLeastScore())},
+              {literal(DType::F32, op.getGreatestOverlap())}});
+  return call("suppress", all);
+}
+
 Expression spellCall(kernel::CallOp op, ArrayRef<Expression> operands) {
   auto array = [&](StringRef type, size_t count) {
     auto texts = llvm::map_to_vector(operands.take_front(count), [](auto &e) { return e.text; });
@@ -211,6 +220,10 @@ Expression spell(Operation *op, ArrayRef<Expression> operands) {
         return onMemory("check", {op.getCount(), op.getMin(), op.getMax()});
       })
       .Case([&](kernel::CallOp op) { return spellCall(op, operands); })
+      .Case([&](kernel::TopKOp op) {
+        return call("top_k", operands, {op.getLength(), op.getCount()});
+      })
+      .Case([&](kernel::SuppressOp op) { return spellSuppress(op, operands); })
       .Case([&](kernel::ExtendOp op) { return call("extend", operands, op.getCount()); })
       .Case([&](kernel::CompareOp op) {
         return call(op.getTest().str() + "_" + suffix(dtypeOf(op.getLhs())), operands);

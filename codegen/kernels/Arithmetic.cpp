@@ -147,11 +147,13 @@ public:
     case BinaryKind::Mul:
       return {b.mul(lhs, rhs)};
     case BinaryKind::Div:
-      return {b.div(lhs, rhs)};
+      return {isFloat(op) || splatOf(op.getRhs()) >= 1 ? b.div(lhs, rhs) : quotient(lhs, rhs)};
     case BinaryKind::And:
       return {arith::AndIOp::create(b, lhs, rhs)};
     case BinaryKind::ShiftRight:
       return {b.shiftRight(lhs, rhs)};
+    case BinaryKind::MulHigh:
+      return {b.mulHigh(lhs, rhs)};
     }
     llvm_unreachable("unknown function");
   }
@@ -172,6 +174,14 @@ private:
 
   Value scale(Value doubles) {
     return derive("scale", doubles, DType::F32, [](double scale) { return scale; });
+  }
+
+  /// Dividing by 0 or -1 could trap, and multiplying by them gives the same.
+  Value quotient(Value lhs, Value rhs) {
+    Value one = b.integer(1), sign = b.shiftRight(rhs, b.integer(31));
+    Value product = b.mul(lhs, rhs),
+          divided = b.div(lhs, b.select(Comparison::Equal, rhs, sign, one, rhs));
+    return b.select(Comparison::Equal, rhs, sign, product, divided);
   }
 
   Value roundToEven(Value x) { return kernel::RoundOp::create(b, b.vectorType(DType::I32), x); }

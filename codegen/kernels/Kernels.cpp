@@ -29,6 +29,8 @@ std::string buildKernel(KernelBuilder &b, LayerOp layer) {
       .Case([&](EmbeddingOp op) { return buildEmbedding(b, layer, op); })
       .Case([&](ResampleOp op) { return buildResample(b, layer, op); })
       .Case([&](PositionOp op) { return buildPosition(b, layer, op); })
+      .Case([&](TopKOp op) { return (onGpu ? gpu::buildTopK : buildTopK)(b, op); })
+      .Case([&](SuppressOp op) { return (onGpu ? gpu::buildSuppress : buildSuppress)(b, op); })
       .Case([&](MatmulOp op) { return buildMatmul(b, layer, op); })
       .Case([&](NormalizeOp op) { return buildNormalize(b, layer, op); })
       .Case([&](PoolOp op) { return buildPool(b, layer, op); })

@@ -28,6 +28,8 @@ std::string buildSoftmax(KernelBuilder &b, graph::LayerOp layer, graph::SoftmaxO
 std::string buildFixedSoftmax(KernelBuilder &b, graph::LayerOp layer, graph::FixedSoftmaxOp op);
 /// For a layer with no anchor, or a view for one.
 std::string buildMap(KernelBuilder &b, graph::LayerOp layer);
+std::string buildTopK(KernelBuilder &b, graph::TopKOp op);
+std::string buildSuppress(KernelBuilder &b, graph::SuppressOp op);
 std::string buildUpdate(KernelBuilder &b, graph::UpdateOp op);
 std::string buildCall(KernelBuilder &b, graph::CallOp op);
 std::string buildCheck(KernelBuilder &b, graph::CheckOp op);

@@ -53,13 +53,20 @@ void Row::emit(Epilogue &epilogue, Index index, LaneFunction function) {
       piece.lanes = function(b.load(start + i + piece.distance.back(), piece.count));
     epilogue.emit({index, i}, pieces);
   };
-  int64_t tile = b.target().lanes * b.target().narrowGroup;
-  byGroup ? b.forGroupTiles("i", width, tile, emitTile) : b.forTiles("i", width, tile, emitTile);
+  forTiles(b.target().lanes * b.target().narrowGroup, emitTile);
 }
 
 void Row::emitOne(Epilogue &epilogue, Index index, Value value) {
-  auto store = [&] { epilogue.emit({index, 0}, {Piece{{0, 0}, 1, value}}); };
-  byGroup ? b.inFirstInvocation(store) : store();
+  once([&] { epilogue.emit({index, 0}, {Piece{{0, 0}, 1, value}}); });
+}
+
+void Row::forVectors(function_ref<void(Index, int64_t, Value)> body) {
+  forTiles(b.target().lanes,
+           [&](Index i, int64_t count) { body(i, count, b.load(start + i, count)); });
+}
+
+void Row::forTiles(int64_t tile, KernelBuilder::TileBody body) {
+  byGroup ? b.forGroupTiles("i", width, tile, body) : b.forTiles("i", width, tile, body);
 }
 
 } // namespace qc::codegen

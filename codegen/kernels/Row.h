@@ -31,12 +31,19 @@ public:
   mlir::Value reduceAt(graph::Reduction kind, llvm::StringRef name, VectorFunction function,
                        std::optional<DType> type = {});
 
+  /// Each vector goes to the invocation that reads it in a reduction.
+  void forVectors(llvm::function_ref<void(Index, int64_t, mlir::Value)> body);
+  /// In one invocation.
+  void once(llvm::function_ref<void()> body) { byGroup ? b.inFirstInvocation(body) : body(); }
+
   /// Stores a function of each element, as the epilogue's row `index`.
   void emit(Epilogue &epilogue, Index index, LaneFunction function);
   /// Stores one value as the epilogue's result for this row.
   void emitOne(Epilogue &epilogue, Index index, mlir::Value value);
 
 private:
+  void forTiles(int64_t tile, KernelBuilder::TileBody body);
+
   KernelBuilder &b;
   Pointer start;
   int64_t width;

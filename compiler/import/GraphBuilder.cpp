@@ -172,7 +172,7 @@ Value GraphBuilder::checked(Operation *op) {
     throw Error(diagnostics.latest());
   if (sizeValue && failed(strides.visit(op)))
     fail("it works along the axis that is dynamic; fix the size with --shape");
-  if (isUsersCall(op))
+  if (isa<graph::CallOp>(op))
     return op->getResult(0);
   if (llvm::all_of(op->getOperands(), [&](Value operand) { return isKnown(operand); }))
     known.insert(op->getResult(0));
@@ -205,7 +205,7 @@ Value GraphBuilder::folded(Value value) {
              : value;
 }
 
-Values GraphBuilder::call(StringRef file, StringRef callee, ArrayRef<Value> inputs, DType type,
+Values GraphBuilder::call(StringRef callee, ArrayRef<Value> inputs, DType type,
                           ArrayRef<Shape> shapes) {
   Shape table;
   int64_t total = 0;
@@ -215,8 +215,7 @@ Values GraphBuilder::call(StringRef file, StringRef callee, ArrayRef<Value> inpu
     table.append(shape);
     total += elementCount(shape);
   }
-  Value all = create<graph::CallOp>(type, {total}, inputs, callee,
-                                    file.empty() ? nullptr : builder.getStringAttr(file), table);
+  Value all = create<graph::CallOp>(type, {total}, inputs, callee, table);
   Values results;
   for (auto [shape, offset] :
        llvm::zip(shapes, all.getDefiningOp<graph::CallOp>().getOutputOffsets()))
@@ -236,43 +235,47 @@ double GraphBuilder::magnitudeOf(Value x) {
   };
   double found = facts(dtypeOf(x)).highest;
   if (op && dtypeOf(x) == DType::I32)
-    found =
-        TypeSwitch<Operation *, double>(op)
-            .Case([&](ConstantOp) { return largestFinite(constantOf(x)); })
-            .Case<CheckOp, QuantizeOp, ShiftOp, RescaleOp>(
-                [](auto op) { return static_cast<double>(std::max(-op.getMin(), op.getMax())); })
-            .Case([&](BinaryOp op) {
-              double lhs = magnitudeOf(op.getLhs()), rhs = magnitudeOf(op.getRhs());
-              return op.getKind() == BinaryKind::Mul                                ? lhs * rhs
-                     : op.getKind() == BinaryKind::Div                              ? lhs / rhs
-                     : op.getKind() == BinaryKind::ShiftRight                       ? lhs
-                     : op.getKind() == BinaryKind::And && splatOf(op.getRhs()) >= 0 ? rhs
-                                                                                    : lhs + rhs;
-            })
-            .Case([&](ReduceOp op) {
-              return magnitudeOf(op.getInput()) *
-                     static_cast<double>(op.getKind() == Reduction::Sum ? windowSize(op) : 1);
-            })
-            .Case([&](ClampOp op) {
-              double input = magnitudeOf(op.getInput());
-              return std::max(std::abs(std::clamp(-input, op.getMin(), op.getMax())),
-                              std::abs(std::clamp(input, op.getMin(), op.getMax())));
-            })
-            .Case([&](PadOp op) {
-              return std::max(magnitudeOf(op.getInput()), std::abs(op.getValue()));
-            })
-            .Case([&](SelectOp op) { return largest({op.getYes(), op.getNo()}); })
-            .Case([&](EmbeddingOp op) { return magnitudeOf(op.getTable()); })
-            .Case([&](PositionOp op) {
-              return static_cast<double>(shapeOf(op.getInput())[op.getAxis()]);
-            })
-            .Case([&](ResampleOp op) {
-              return magnitudeOf(op.getInput()) *
-                     (op.getWeights() ? largestRowMagnitude(constantOf(op.getWeights())) : 1);
-            })
-            .Case([&](graph::CallOp op) { return op.getFile() ? largest(op.getInputs()) : found; })
-            .Case([&](UnrealizedConversionCastOp) { return 0.0; })
-            .Default([&](Operation *) { return largest(op->getOperands()); });
+    found = TypeSwitch<Operation *, double>(op)
+                .Case([&](ConstantOp) { return largestFinite(constantOf(x)); })
+                .Case<CheckOp, QuantizeOp, ShiftOp, RescaleOp>([](auto op) {
+                  return static_cast<double>(std::max(-op.getMin(), op.getMax()));
+                })
+                .Case([&](BinaryOp op) {
+                  double lhs = magnitudeOf(op.getLhs()), rhs = magnitudeOf(op.getRhs());
+                  return op.getKind() == BinaryKind::Mul ? lhs * rhs
+                         : op.getKind() == BinaryKind::Div
+                             ? lhs / std::max(splatOf(op.getRhs()).value_or(1), 1.0)
+                         : op.getKind() == BinaryKind::ShiftRight                       ? lhs
+                         : op.getKind() == BinaryKind::And && splatOf(op.getRhs()) >= 0 ? rhs
+                                                                                        : lhs + rhs;
+                })
+                .Case([&](ReduceOp op) {
+                  return magnitudeOf(op.getInput()) *
+                         static_cast<double>(op.getKind() == Reduction::Sum ? windowSize(op) : 1);
+                })
+                .Case([&](ClampOp op) {
+                  double input = magnitudeOf(op.getInput());
+                  return std::max(std::abs(std::clamp(-input, op.getMin(), op.getMax())),
+                                  std::abs(std::clamp(input, op.getMin(), op.getMax())));
+                })
+                .Case([&](PadOp op) {
+                  return std::max(magnitudeOf(op.getInput()), std::abs(op.getValue()));
+                })
+                .Case([&](SelectOp op) { return largest({op.getYes(), op.getNo()}); })
+                .Case([&](EmbeddingOp op) { return magnitudeOf(op.getTable()); })
+                .Case([&](PositionOp op) {
+                  return static_cast<double>(shapeOf(op.getInput())[op.getAxis()]);
+                })
+                .Case([&](ResampleOp op) {
+                  return magnitudeOf(op.getInput()) *
+                         (op.getWeights() ? largestRowMagnitude(constantOf(op.getWeights())) : 1);
+                })
+                .Case<TopKOp, SuppressOp>([](Operation *op) {
+                  return static_cast<double>(shapeOf(op->getOperand(0)).back());
+                })
+                .Case([&](graph::CallOp) { return found; })
+                .Case([&](UnrealizedConversionCastOp) { return 0.0; })
+                .Default([&](Operation *) { return largest(op->getOperands()); });
   return magnitudes[x] = found;
 }
 

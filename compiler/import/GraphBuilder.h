@@ -111,9 +111,9 @@ public:
   Value reduce(graph::Reduction kind, Value x, llvm::ArrayRef<int64_t> axes);
   Value softmax(Value x, int64_t axis, bool log);
 
-  /// Calls a routine from a file in runtime-stub/routines, or with no file the user's function.
-  Values call(llvm::StringRef file, llvm::StringRef callee, llvm::ArrayRef<Value> inputs,
-              DType type, llvm::ArrayRef<Shape> outputs);
+  /// Calls the user's function.
+  Values call(llvm::StringRef callee, llvm::ArrayRef<Value> inputs, DType type,
+              llvm::ArrayRef<Shape> outputs);
 
   Value reshape(Value x, llvm::ArrayRef<int64_t> shape);
   Value transpose(Value x, llvm::ArrayRef<int64_t> permutation);

@@ -36,7 +36,7 @@ Values callUsersFunction(GraphBuilder &g, llvm::StringRef function, const Values
       llvm::map_to_vector(results, [](const Declared &result) { return result.heldType(); });
   if (types.empty() || !llvm::all_equal(types))
     fail("an operator in C needs one or more results of the same type");
-  return g.call("", function, inputs, types[0],
+  return g.call(function, inputs, types[0],
                 llvm::map_to_vector(results, [](const Declared &result) { return result.shape; }));
 }
 

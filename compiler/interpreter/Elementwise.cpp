@@ -114,11 +114,13 @@ T calculate(BinaryKind kind, T lhs, T rhs) {
   case BinaryKind::Mul:
     return lhs * rhs;
   case BinaryKind::Div:
-    return lhs / rhs;
+    return std::is_integral_v<T> && rhs == 0 ? 0 : lhs / rhs;
   case BinaryKind::And:
     return static_cast<T>(static_cast<int64_t>(lhs) & static_cast<int64_t>(rhs));
   case BinaryKind::ShiftRight:
     return static_cast<T>(static_cast<int64_t>(lhs) >> (static_cast<int64_t>(rhs) & 31));
+  case BinaryKind::MulHigh:
+    return static_cast<T>((static_cast<int64_t>(lhs * rhs) + (1 << 30)) >> 31);
   }
   llvm_unreachable("unknown function");
 }

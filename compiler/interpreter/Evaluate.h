@@ -9,10 +9,21 @@ namespace qc {
 Tensor evaluate(mlir::Operation *op, llvm::ArrayRef<Tensor> operands);
 
 namespace interpreter {
+
+template <typename T>
+std::vector<T> elementsOf(const Tensor &tensor, double zeroPoint = 0) {
+  std::vector<T> elements(tensor.size());
+  for (auto [i, element] : llvm::enumerate(elements))
+    element = static_cast<T>(tensor[static_cast<int64_t>(i)] - zeroPoint);
+  return elements;
+}
+
 Tensor evaluateElementwise(mlir::Operation *op, llvm::ArrayRef<Tensor> operands);
 Tensor evaluateCall(graph::CallOp op, llvm::ArrayRef<Tensor> operands);
 Tensor evaluateMovement(mlir::Operation *op, llvm::ArrayRef<Tensor> operands);
+Tensor evaluateRanking(mlir::Operation *op, llvm::ArrayRef<Tensor> operands);
 Tensor evaluateReduction(mlir::Operation *op, llvm::ArrayRef<Tensor> operands);
+
 } // namespace interpreter
 
 } // namespace qc

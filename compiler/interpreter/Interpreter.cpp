@@ -48,6 +48,8 @@ Tensor evaluate(Operation *op, ArrayRef<Tensor> operands) {
     return interpreter::evaluateElementwise(op, operands);
   if (auto call = dyn_cast<graph::CallOp>(op))
     return interpreter::evaluateCall(call, operands);
+  if (isa<graph::TopKOp, graph::SuppressOp>(op))
+    return interpreter::evaluateRanking(op, operands);
   if (graph::isMovement(op) ||
       isa<graph::UpdateOp, graph::CheckOp, graph::ExtendOp, graph::SizedOp>(op))
     return interpreter::evaluateMovement(op, operands);

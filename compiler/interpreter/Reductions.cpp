@@ -36,14 +36,6 @@ void forEachWindow(const Window &window, function_ref<void(ArrayRef<Tap>)> body)
   } while (advance(at, outputs));
 }
 
-template <typename T>
-std::vector<T> elementsOf(const Tensor &tensor, double zeroPoint = 0) {
-  std::vector<T> elements(tensor.size());
-  for (auto [i, element] : llvm::enumerate(elements))
-    element = static_cast<T>(tensor[static_cast<int64_t>(i)] - zeroPoint);
-  return elements;
-}
-
 /// Sums of integers are exact in a double, and wrap when they are stored.
 double wrapped(double sum, DType type) {
   return type == DType::I32 ? static_cast<int32_t>(static_cast<int64_t>(sum)) : sum;

@@ -178,10 +178,7 @@ std::string printBeforeRun(const Library &library) {
 
 std::string printOperators(const Library &library) {
   llvm::SetVector<llvm::StringRef> names;
-  library.function().walk([&](graph::CallOp op) {
-    if (graph::isUsersCall(op))
-      names.insert(op.getCallee());
-  });
+  library.function().walk([&](graph::CallOp op) { names.insert(op.getCallee()); });
   std::string text = names.empty() ? ""
                                    : "\n/* Yours to define. Each of `shapes`, the inputs' and then "
                                      "the outputs', is a rank and the extents. */\n";

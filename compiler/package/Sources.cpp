@@ -7,25 +7,11 @@
 #include <llvm/Support/Endian.h>
 #include <llvm/Support/xxhash.h>
 
-#include <set>
-
 namespace qc {
 namespace {
 
 /// Above this, C compilers take too long over an array, and the assembler includes the bytes.
 constexpr size_t largestArray = 128 << 10;
-
-std::string printRoutines(const Library &library) {
-  std::set<std::string> files;
-  library.function().walk([&](graph::CallOp op) {
-    if (op.getFile())
-      files.insert(op.getFile()->str());
-  });
-  std::string text = files.empty() ? "" : "\n" + runtimeStub("routines/routine.h").str();
-  for (const std::string &file : files)
-    text += "\n" + runtimeStub("routines/" + file).str();
-  return text;
-}
 
 std::string printKernels(const Library &library, const std::string &code) {
   if (!library.variants.empty())
@@ -212,7 +198,7 @@ FileSet printSources(const Library &library, const std::string &code, std::strin
   if (!library.variants.empty())
     return files;
   if (!library.target().isGpu())
-    files[name + "_helpers.h"] = banner + helperHeader(library.target()) + printRoutines(library);
+    files[name + "_helpers.h"] = banner + helperHeader(library.target());
   if (library.hasCpuCheck())
     files[name + "_cpu.c"] = banner + printCpuCheck(library);
   // Arduino's build gives the assembler no include path.

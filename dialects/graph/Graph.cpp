@@ -180,7 +180,8 @@ bool takesEpilogue(Operation *op) {
   if (std::optional<View> view = viewOf(op))
     return isFloat(result) && rankOf(result) > 0 && view->strides.back() == 1 &&
            shapeOf(result).back() >= shortestRun;
-  return !isMovement(op) && !isa<UpdateOp, CheckOp, ExtendOp, SizedOp, CallOp>(op);
+  return !isMovement(op) &&
+         !isa<UpdateOp, CheckOp, ExtendOp, SizedOp, CallOp, TopKOp, SuppressOp>(op);
 }
 
 BinaryOp binaryOf(Value value, BinaryKind kind) {

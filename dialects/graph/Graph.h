@@ -72,10 +72,6 @@ inline bool isElementwise(mlir::Operation *op) { return op && op->hasTrait<Eleme
 inline bool isMovement(mlir::Operation *op) { return op && op->hasTrait<Movement>(); }
 inline bool isConstant(mlir::Value value) { return value.getDefiningOp<ConstantOp>() != nullptr; }
 
-inline bool isUsersCall(mlir::Operation *op) {
-  return llvm::isa<CallOp>(op) && !llvm::cast<CallOp>(op).getFile();
-}
-
 void eraseDeadOps(mlir::func::FuncOp function);
 
 /// The elements of a value that is a constant.

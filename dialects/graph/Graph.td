@@ -45,7 +45,8 @@ def Graph_Sizing : Graph_Enum<"Sizing", "what happens around a tensor's live par
 def Graph_BinaryKind : Graph_Enum<"BinaryKind", "function of two numbers", [
   I32EnumAttrCase<"Add", 0, "add">, I32EnumAttrCase<"Sub", 1, "sub">,
   I32EnumAttrCase<"Mul", 2, "mul">, I32EnumAttrCase<"Div", 3, "div">,
-  I32EnumAttrCase<"And", 4, "and">, I32EnumAttrCase<"ShiftRight", 5, "shift_right">]>;
+  I32EnumAttrCase<"And", 4, "and">, I32EnumAttrCase<"ShiftRight", 5, "shift_right">,
+  I32EnumAttrCase<"MulHigh", 6, "mul_high">]>;
 
 def Graph_Reduction : Graph_Enum<"Reduction", "how many values become one", [
   I32EnumAttrCase<"Sum", 0, "sum">, I32EnumAttrCase<"Max", 1, "max">,
@@ -220,8 +221,10 @@ def Graph_UnaryOp : Graph_ElementwiseOp<"unary"> {
 def Graph_BinaryOp : Graph_ElementwiseOp<"binary", [SameOperandsAndResultElementType]> {
   let summary = "Arithmetic on two tensors";
   let description = [{
-    - C1: integers are divided only by one positive constant. They round towards zero.
-    - C2: `and` and `shift_right` take integers. A shift is by 0 to 31 bits, and keeps the sign.
+    Integer quotients round towards zero, and a divisor of 0 gives 0. A shift is by 0 to 31 bits, and
+    keeps the sign. `mul_high` is `(lhs * rhs + 2^30) >> 31`, where not both are -2^31.
+
+    - C1: `and`, `shift_right` and `mul_high` take integers.
   }];
   let arguments = (ins Graph_Lanes:$lhs, Graph_Lanes:$rhs, Graph_BinaryKind:$kind);
   let results = (outs Graph_Lanes:$result);
@@ -375,6 +378,30 @@ def Graph_PositionOp : Graph_Op<"position"> {
   let assemblyFormat = formatWithKind;
 }
 
+def Graph_TopKOp : Graph_Op<"top_k"> {
+  let summary = "The positions of the greatest elements along the last axis, in order";
+  let description = [{
+    NaN counts as the greatest, and of equal elements the earlier comes first.
+
+    - C1: the result has the input's shape, but its last axis may be shorter.
+  }];
+  let arguments = (ins Graph_Floats:$input);
+  let results = (outs Graph_Words:$result);
+}
+
+def Graph_SuppressOp : Graph_Op<"suppress"> {
+  let summary = "Non-maximum suppression: for each row of scores the boxes that stay, and then -1";
+  let description = [{
+    A box is two starts and two ends. In the order of `top_k`, it stays if it has `least_score`, unless
+    its intersection with one that stayed is more than `greatest_overlap` of their union.
+
+    - C1: the scores are `[R, N]`, the boxes `[N, 4]`, and the result `[R, K]`.
+  }];
+  let arguments = (ins Graph_Floats:$scores, Graph_Floats:$boxes, RealAttr:$least_score,
+                       RealAttr:$greatest_overlap);
+  let results = (outs Graph_Words:$result);
+}
+
 def Graph_SoftmaxOp : Graph_Op<"softmax", [AllTypesMatch<["input", "result"]>]> {
   let summary = "Softmax, or its logarithm, along the last axis";
   let description = [{
@@ -410,14 +437,13 @@ def Graph_FixedSoftmaxOp : Graph_Op<"fixed_softmax", [AllShapesMatch<["input", "
 }
 
 def Graph_CallOp : Graph_Op<"call"> {
-  let summary = "A C function: a routine from `file` in runtime-stub/routines, or the user's";
+  let summary = "The user's C function";
   let description = [{
     Its outputs lie one after another in the result. `outputs` holds each one's rank and extents.
 
     - C1: the callee is a C identifier, and the outputs fill the result.
   }];
-  let arguments = (ins Variadic<Graph_Numbers>:$inputs, StrAttr:$callee, OptionalAttr<StrAttr>:$file,
-                       DenseI64ArrayAttr:$outputs);
+  let arguments = (ins Variadic<Graph_Numbers>:$inputs, StrAttr:$callee, DenseI64ArrayAttr:$outputs);
   let results = (outs Graph_Numbers:$result);
   let extraClassDeclaration = [{
     /// In elements.

@@ -50,7 +50,7 @@ int64_t destination(OpOperand &operand, int64_t axis) {
       .Case([&](UpdateOp op) {
         return number == 2 && axis == op.getAxis() ? consumed : keptIf(number != 1);
       })
-      .Case<CheckOp, CallOp>([&](auto) { return mixed; })
+      .Case<CheckOp, CallOp, TopKOp, SuppressOp>([&](auto) { return mixed; })
       .Default([&](Operation *) { return keptIf(keepsExtent()); });
 }
 

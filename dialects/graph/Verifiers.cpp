@@ -185,9 +185,6 @@ LogicalResult ClampOp::verify() {
 
 LogicalResult BinaryOp::verify() {
   // binary C1
-  if (getKind() == BinaryKind::Div && !isFloat(*this) && splatOf(getRhs()).value_or(0) < 1)
-    return refuse(*this, "integers can be divided only by one positive constant");
-  // binary C2
   if (getKind() > BinaryKind::Div && isFloat(*this))
     return refuse(*this, "it works on the bits of integers, not on {}", describe(*this));
   return success();
@@ -329,6 +326,25 @@ LogicalResult PositionOp::verify() {
                   stringifyEnum(getKind()), getAxis(), describe(getInput()));
   shape[getAxis()] = 1;
   return verifyResultShape(*this, shape);
+}
+
+LogicalResult TopKOp::verify() {
+  // top_k C1
+  ArrayRef<int64_t> input = shapeOf(getInput()), result = shapeOf(*this);
+  if (input.empty() || result.empty() || input.drop_back() != result.drop_back() ||
+      input.back() < result.back())
+    return refuse(*this, "{} cannot rank the rows of {}", describe(*this), describe(getInput()));
+  return success();
+}
+
+LogicalResult SuppressOp::verify() {
+  // suppress C1
+  ArrayRef<int64_t> scores = shapeOf(getScores());
+  if (scores.size() != 2 || rankOf(*this) != 2 ||
+      shapeOf(getBoxes()) != ArrayRef(Shape{scores[1], 4}))
+    return refuse(*this, "the scores {} do not suit the boxes {}", describe(getScores()),
+                  describe(getBoxes()));
+  return verifyResultShape(*this, Shape{scores[0], shapeOf(*this)[1]});
 }
 
 LogicalResult SoftmaxOp::verify() {

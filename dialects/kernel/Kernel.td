@@ -250,6 +250,18 @@ def Kernel_CallOp : Kernel_Op<"call", [ReadsAndWrites, AttrSizedOperandSegments]
                        Variadic<Kernel_PointerType>:$shapes, StrAttr:$callee);
 }
 
+def Kernel_TopKOp : Kernel_Op<"top_k", [ReadsAndWrites]> {
+  let summary = "One row of a `graph.top_k`, from `length` values to `count` positions";
+  let arguments = (ins Kernel_PointerType:$to, Kernel_PointerType:$from, IntAttr:$length, IntAttr:$count);
+}
+
+def Kernel_SuppressOp : Kernel_Op<"suppress", [ReadsAndWrites]> {
+  let summary = "One row of a `graph.suppress`, with room for `length` candidates";
+  let arguments = (ins Kernel_PointerType:$to, Kernel_PointerType:$scores, Kernel_PointerType:$boxes,
+                       Kernel_PointerType:$candidates, IntAttr:$length, IntAttr:$count,
+                       RealAttr:$least_score, RealAttr:$greatest_overlap);
+}
+
 def Kernel_ExtendOp : Kernel_Op<"extend", [ReadsAndWrites]> {
   let summary = "Copies `count` integers from `i32` to `i64`";
   let arguments = (ins Kernel_PointerType:$to, Kernel_PointerType:$from, IntAttr:$count);

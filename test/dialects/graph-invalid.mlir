@@ -123,9 +123,26 @@ func.func @clamp_c1(%x: tensor<4xi8>) {
 
 // -----
 
-func.func @binary_c1(%x: tensor<4xi32>) {
-  // expected-error @below {{divided only by one positive constant}}
-  %0 = graph.binary div %x, %x : (tensor<4xi32>, tensor<4xi32>) -> tensor<4xi32>
+func.func @binary_c1(%x: tensor<4xf32>) {
+  // expected-error @below {{it works on the bits of integers, not on float32[4]}}
+  %0 = graph.binary mul_high %x, %x : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @top_k_c1(%x: tensor<2x4xf32>) {
+  // expected-error @below {{int32[2, 5] cannot rank the rows of float32[2, 4]}}
+  %0 = graph.top_k %x : (tensor<2x4xf32>) -> tensor<2x5xi32>
+  return
+}
+
+// -----
+
+func.func @suppress_c1(%scores: tensor<2x5xf32>, %boxes: tensor<4x4xf32>) {
+  // expected-error @below {{the scores float32[2, 5] do not suit the boxes float32[4, 4]}}
+  %0 = graph.suppress %scores, %boxes {least_score = 0.0, greatest_overlap = 0.5}
+      : (tensor<2x5xf32>, tensor<4x4xf32>) -> tensor<2x3xi32>
   return
 }
 

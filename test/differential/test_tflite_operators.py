@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pytest
+from models.tflite_custom_operators import CUSTOM_CASES
 from models.tflite_operators import CASES, OneOperator
 
 pytest.importorskip("tflite_micro")
@@ -72,7 +73,7 @@ def peers():
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("QCOMPILE_SEEDS", "6"))))
-@pytest.mark.parametrize("code, dtype", CASES)
+@pytest.mark.parametrize("code, dtype", CASES + CUSTOM_CASES)
 def test_operator(qcompile, peers, tmp_path, code, dtype, seed):
     case = OneOperator(code, dtype, seed)
     path = qcompile.save(case.model)

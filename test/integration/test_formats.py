@@ -6,19 +6,29 @@ from conftest import QCOMPILE, ROOT, call
 from models.onnx import Onnx, field
 from models.pt2 import Pt2
 from models.tflite import Tflite
+from models.tflite_custom_operators import CUSTOM_CASES
 from models.tflite_operators import CASES, OneOperator
 
 STRICT = "--cflags=-Wall -Wextra -Wpedantic -Werror"
 
 
-@pytest.mark.parametrize("code, dtype", CASES)
-def test_tflite_operator(qcompile, code, dtype):
-    """The cases take turns with the targets."""
-    case = OneOperator(code, dtype, seed=7)
-    target = ["host", "c", "cortex-m55", "xtensa-lx6"][CASES.index((code, dtype)) % 4]
+def verify_operator(qcompile, case, target):
     files = qcompile.input_options(case.samples)
     done = qcompile("verify", qcompile.save(case.model), "-t", target, *files, STRICT)
     assert "equal to the interpreter" in done.stdout
+
+
+@pytest.mark.parametrize("code, dtype", CASES)
+def test_tflite_operator(qcompile, code, dtype):
+    """The cases take turns with the targets."""
+    target = ["host", "c", "cortex-m55", "xtensa-lx6", "vulkan"][CASES.index((code, dtype)) % 5]
+    verify_operator(qcompile, OneOperator(code, dtype, seed=7), target)
+
+
+@pytest.mark.parametrize("seed, target", enumerate(["host", "c", "cortex-m55", "vulkan"]))
+@pytest.mark.parametrize("code, dtype", CUSTOM_CASES)
+def test_tflite_custom_operator(qcompile, code, dtype, seed, target):
+    verify_operator(qcompile, OneOperator(code, dtype, seed), target)
 
 
 def convolved(x, weights):

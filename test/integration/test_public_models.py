@@ -153,6 +153,10 @@ def test_check_on_vulkan(tmp_path, model, tier):
     test_check(model, "vulkan", program)
 
 
+def test_the_audio_front_end_on_vulkan():
+    test_check("micro_speech_frontend.tflite", "vulkan")
+
+
 @pytest.mark.parametrize("model", ["models/kws.tflite", "models/resnet8.tflite", "torch/mv2.pt2"])
 def test_vulkan_needs_few_dispatches(qcompile, model):
     imported = qcompile(SHARED / model, "--stop-after", "import").stdout

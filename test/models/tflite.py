@@ -33,6 +33,14 @@ def window_extent(size, taps, stride, dilation, padding):
     return (size - span) // stride + 1
 
 
+def with_packed_options(entry, folder):
+    if "custom_options" not in entry:
+        return entry
+    (folder / "options.json").write_text(json.dumps(entry["custom_options"]))
+    call("flatc", "--binary", "--flexbuffers", "options.json", cwd=folder)
+    return entry | {"custom_options": list((folder / "options.bin").read_bytes())}
+
+
 class Tflite:
     def __init__(self):
         self.tensors, self.operators, self.codes, self.buffers = [], [], [], [{}]
@@ -68,7 +76,9 @@ class Tflite:
             "inputs": [tensor.index if tensor else -1 for tensor in inputs],
             "outputs": [tensor.index for tensor in outputs],
         }
-        if options:
+        if not code.isupper():
+            entry["custom_options"] = options
+        elif options:
             kind = OPTIONS.get(code, code.title().replace("_", ""))
             kind = "Reducer" if list(options) == ["keeps_axes"] else kind
             entry |= {"options_type": kind + "Options", "options": options}
@@ -116,7 +126,11 @@ class Tflite:
 
     def save(self, stem):
         graph = {key: getattr(self, key) for key in ("tensors", "inputs", "outputs", "operators")}
-        codes = [{"code": code} for code in self.codes]
+        graph["operators"] = [with_packed_options(entry, stem.parent) for entry in self.operators]
+        codes = [
+            {"code": code} if code.isupper() else {"code": "CUSTOM", "custom_name": code}
+            for code in self.codes
+        ]
         file = {"version": 3, "operator_codes": codes, "subgraphs": [graph]}
         source = stem.with_name(stem.name + "-source.json")
         source.write_text(json.dumps(file | {"buffers": self.buffers}))

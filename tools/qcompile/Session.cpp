@@ -164,7 +164,7 @@ Toolchain Session::toolchain(bool watchesLayers) const {
   if (watchesLayers && targets.size() > 1)
     throw UsageError("verify and bench take one target at a time");
   model.function().walk([&](graph::CallOp op) {
-    if (graph::isUsersCall(op) && options.toolchain.linked.empty())
+    if (options.toolchain.linked.empty())
       fail("running the model needs your function {}; name its C file with --link", op.getCallee());
   });
   // The harness has a layer hook of its own, and turns it on when it needs it.

@@ -11,6 +11,8 @@ std::string buildTiledConv(KernelBuilder &b, graph::LayerOp layer, graph::ConvOp
 /// For any other conv.
 std::string buildDirectConv(KernelBuilder &b, graph::LayerOp layer, graph::ConvOp op);
 std::string buildAttention(KernelBuilder &b, graph::LayerOp layer, graph::AttentionOp op);
+std::string buildTopK(KernelBuilder &b, graph::TopKOp op);
+std::string buildSuppress(KernelBuilder &b, graph::SuppressOp op);
 std::string buildUpdate(KernelBuilder &b, graph::UpdateOp op);
 std::string buildSized(KernelBuilder &b, graph::SizedOp op);
 std::string buildCopy(KernelBuilder &b, mlir::Operation *movement);

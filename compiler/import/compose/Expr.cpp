@@ -21,15 +21,7 @@ Expr Expr::clamped(double min, double max) const {
 
 Expr Expr::binary(BinaryKind kind, Expr rhs) const { return with(g->binary(kind, value, rhs)); }
 
-Expr Expr::operator/(Expr rhs) const {
-  if (isFloat(value) || isFloat(rhs))
-    return binary(BinaryKind::Div, rhs);
-  if (Expr divisor = with(g->folded(rhs)); splatOf(divisor) >= 1)
-    return binary(BinaryKind::Div, divisor);
-  Shape shape(shapeOf(*this + rhs));
-  return with(g->call("fixed_point.h", "qc_quotient",
-                      {g->expand(value, shape), g->expand(rhs, shape)}, DType::I32, shape)[0]);
-}
+Expr Expr::operator/(Expr rhs) const { return binary(BinaryKind::Div, with(g->folded(rhs))); }
 
 Expr Expr::operator+(Expr rhs) const { return binary(BinaryKind::Add, rhs); }
 Expr Expr::operator-(Expr rhs) const { return binary(BinaryKind::Sub, rhs); }

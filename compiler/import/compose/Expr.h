@@ -29,7 +29,7 @@ public:
   QC_OPERATOR(Expr, operator+)
   QC_OPERATOR(Expr, operator-)
   QC_OPERATOR(Expr, operator*)
-  /// Integers round towards zero.
+  /// Integers round towards zero, and a divisor of 0 gives 0.
   QC_OPERATOR(Expr, operator/)
   QC_OPERATOR(Expr, operator&)
   QC_OPERATOR(Expr, operator>>)

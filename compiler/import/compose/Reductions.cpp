@@ -121,8 +121,7 @@ Values topK(GraphBuilder &g, Value x, int64_t k, int64_t axis, bool isLargest) {
     fail("axis {} of {} does not have {} elements", axis, describe(x), k);
   // Floats hold these integers exactly.
   Expr keys = Expr(g, isFloat(x) ? rows : narrowed(g, g.toWords(rows))).real();
-  Value places = g.call("ranking.h", "qc_top_k", {isLargest ? keys : -keys}, DType::I32, shape)[0];
-  places = g.clamp(places, 0, static_cast<double>(extentOf(rows, -1) - 1));
+  Value places = g.create<TopKOp>(DType::I32, shape, isLargest ? keys : -keys);
   return {g.moveAxis(gatherElements(g, rows, -1, places), -1, axis), g.moveAxis(places, -1, axis)};
 }
 

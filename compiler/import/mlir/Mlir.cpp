@@ -80,10 +80,6 @@ OwnedModule importMlir(MLIRContext &context, const Source &source) {
     if (!isa<graph::GraphDialect>(op.getDialect()))
       fail("{}: {} is not an op of the graph dialect", graph::nodeName(&op),
            op.getName().getStringRef());
-    // A routine trusts its importer for the shapes of its operands.
-    if (isa<graph::CallOp>(op) && !graph::isUsersCall(&op))
-      fail("{}: a routine cannot be called from text; give the model's own file",
-           graph::nodeName(&op));
     checkTensors(op.getResults());
   }
   return module;

@@ -2,6 +2,7 @@
 
 #include "compiler/import/compose/Indexing.h"
 #include "compiler/import/compose/Reductions.h"
+#include "compiler/import/tflite/Fractions.h"
 #include "compiler/import/tflite/Functions.h"
 #include "compiler/import/tflite/Operators.h"
 #include "support/LinearForm.h"
@@ -194,18 +195,13 @@ Value softmax16(const Node &n, double beta) {
   Expr exponentials =
       interpolated16((distance.clamped(-0x1p20, 0) + INT16_MAX).clamped(INT16_MIN, INT16_MAX),
                      {10 / codes, INT16_MAX}, {2 / codes, 0}, [](float x) { return std::exp(x); });
-  Expr total = sum(exponentials.clamped(0, INT16_MAX), -1), shift = total.like(30);
-  for (int bits = 16; bits > 0; bits /= 2) {
-    Test hasRoom = total < std::exp2(31 - bits);
-    shift = hasRoom.choose(shift - bits, shift);
-    total = hasRoom.choose(total * std::exp2(bits), total);
-  }
-  Expr inverse =
-      interpolated16(((((total >> 13) + 1) >> 1) - 3 * 0x1p15).clamped(INT16_MIN, INT16_MAX),
-                     {1 / codes, INT16_MIN}, {2 / codes, 0}, [](float x) { return 1 / (1 + x); });
-  return saturate(
-      ((((exponentials * inverse) >> (shift - 1).clamped(0, 31)) + 1) >> 1).clamped(0, INT16_MAX),
-      DType::I16);
+  Magnitude total(sum(exponentials.clamped(0, INT16_MAX), -1));
+  Expr inverse = interpolated16(
+      ((((total.fraction >> 14) + 1) >> 1) + INT16_MIN).clamped(INT16_MIN, INT16_MAX),
+      {1 / codes, INT16_MIN}, {2 / codes, 0}, [](float x) { return 1 / (1 + x); });
+  return saturate(((((exponentials * inverse) >> (total.exponent - 1).clamped(0, 31)) + 1) >> 1)
+                      .clamped(0, INT16_MAX),
+                  DType::I16);
 }
 
 Value softmax(const Node &n) {
@@ -224,10 +220,9 @@ Value softmax(const Node &n) {
   if (type.bytes == 1)
     return n.g.create<FixedSoftmaxOp>(type.type, shapeOf(x), x, table);
   Expr exponentials = lookUp(belowRowMaximum(n), table);
-  Value shares =
-      n.g.call("fixed_point.h", "qc_shares", {exponentials, sumOfExponentials(exponentials)},
-               DType::I32, Shape(shapeOf(x)))[0];
-  return saturate(Expr(n.g, shares) + INT16_MIN, type.type);
+  Magnitude total(sumOfExponentials(exponentials));
+  Expr halves = times(exponentials, total.inverse()) >> (total.exponent - 5);
+  return saturate(((halves + 1) >> 1) + INT16_MIN, type.type);
 }
 
 /// Logarithms are in Q5.26. What lies too far below its row's maximum gives the lowest code.
@@ -240,9 +235,7 @@ Value logSoftmax(const Node &n) {
         toFixedPoint(-distance, n.input().scale(), 5, /*radiusFits=*/true).value_or(INT32_MIN);
   Expr distance = belowRowMaximum(n),
        sums = sumOfExponentials(lookUp(distance, softmaxExponentials(n.input().scale())));
-  Value total =
-      n.g.call("fixed_point.h", "qc_log_of_sums", {sums}, DType::I32, Shape(shapeOf(sums)))[0];
-  Expr below = lookUp(distance, logarithms).clamped(-0x1.2p30, 0) - sums.with(total);
+  Expr below = lookUp(distance, logarithms).clamped(-0x1.2p30, 0) - fixedLogarithm(sums);
   return saturate(((below + (below < 0).choose((1 << 21) - 1, below.like(1 << 21))) >> 22) +
                       INT8_MAX,
                   DType::I8);

@@ -1,4 +1,5 @@
 #include "compiler/import/compose/Math.h"
+#include "compiler/import/tflite/Fractions.h"
 #include "compiler/import/tflite/Operators.h"
 
 using mlir::Value;
@@ -61,11 +62,7 @@ Value divide(const Node &n) {
   if (!n.output().isQuantized())
     return n.fromReal(lhs / rhs, activation);
   Multiplier multiplier(n.input(0).scale() / (n.input(1).scale() * n.output().scale()));
-  Shape shape(shapeOf(lhs + rhs));
-  Expr quotient(n.g, n.g.call("fixed_point.h", "qc_scaled_quotient",
-                              {n.g.expand(lhs, shape), n.g.expand(rhs, shape),
-                               n.g.integers({multiplier.value, multiplier.shift})},
-                              DType::I32, shape)[0]);
+  Expr quotient = scaledQuotient(lhs, rhs, multiplier.value, multiplier.shift);
   return n.activate(
       saturate(quotient.clamped(-0x1p30, 0x1p30) + n.output().zeroPoint(), n.output().type()),
       activation);
@@ -103,9 +100,8 @@ Value inverseRoot(const Node &n) {
     return rsqrt(n.real());
   auto ofCodes = [&](Expr x) {
     constexpr int bits = 20;
-    Value roots = n.g.call("fixed_point.h", "qc_over_root",
-                           {n.g.expand(x.like(1), shapeOf(x)), x, n.g.integer(bits)}, DType::I32,
-                           Shape(shapeOf(x)))[0];
+    auto [multiplier, shift] = inverseRootOf(x);
+    Expr roots = times(x.like(1 << bits) >> shift, multiplier);
     Value codes = n.rescaled(
         roots, {factor(std::ldexp(1 / (std::sqrt(double{n.input().scale()}) * n.output().scale()),
                                   -bits))});

@@ -63,11 +63,9 @@ private:
   }
 
   Value suppressed(Value rows, int64_t limit) const {
-    Value thresholds = g.constant(Tensor::generate(DType::F32, {2}, [&](int64_t i) {
-      return n.customOption(i ? "nms_iou_threshold" : "nms_score_threshold");
-    }));
-    return g.call("ranking.h", "qc_suppress", {rows, boxes, thresholds}, DType::I32,
-                  {{extentOf(rows, 0), limit}, {count}})[0];
+    return g.create<graph::SuppressOp>(DType::I32, {extentOf(rows, 0), limit}, rows, boxes,
+                                       n.customOption("nms_score_threshold"),
+                                       n.customOption("nms_iou_threshold"));
   }
 
   /// Where a box is -1, all is zero.

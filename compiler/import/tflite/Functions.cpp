@@ -18,18 +18,6 @@ int16_t saturateToInt16(int64_t x) {
   return static_cast<int16_t>(std::clamp<int64_t>(x, INT16_MIN, INT16_MAX));
 }
 
-/// A sample and the step to the next, which one word holds so that one lookup finds both.
-std::pair<Expr, Expr> segmentAt(Expr index, int64_t count,
-                                llvm::function_ref<int64_t(int64_t)> sample) {
-  GraphBuilder &g = index.graph();
-  Tensor table = Tensor::generate(DType::I32, {count}, [&](int64_t i) {
-    return static_cast<int32_t>(static_cast<uint32_t>(sample(i + 1) - sample(i)) << 16 |
-                                (sample(i) & 0xffff));
-  });
-  Expr word(g, gather(g, g.constant(table), 0, mlir::Value(index)));
-  return {word & 0xffff, word >> 16};
-}
-
 /// Of `abs(x) / (24 * 2^bits)`, in 16 + `bits` fraction bits. Each sample is raised by half of what
 /// interpolation loses after it.
 Expr sigmoidOfMagnitude(Expr x, int bits, double atEnd) {
@@ -45,6 +33,17 @@ Expr sigmoidOfMagnitude(Expr x, int bits, double atEnd) {
 }
 
 } // namespace
+
+std::pair<Expr, Expr> segmentAt(Expr index, int64_t count,
+                                llvm::function_ref<int64_t(int64_t)> sample) {
+  GraphBuilder &g = index.graph();
+  Tensor table = Tensor::generate(DType::I32, {count}, [&](int64_t i) {
+    return static_cast<int32_t>(static_cast<uint32_t>(sample(i + 1) - sample(i)) << 16 |
+                                (sample(i) & 0xffff));
+  });
+  Expr word(g, gather(g, g.constant(table), 0, mlir::Value(index)));
+  return {word & 0xffff, word >> 16};
+}
 
 int32_t logistic(int32_t x, float inputScale) {
   std::optional<int32_t> fixed = toFixedPoint(x, inputScale, 4, /*radiusFits=*/false);

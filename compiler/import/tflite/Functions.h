@@ -14,6 +14,11 @@ int32_t hardSwish(int32_t x, float inputScale, float outputScale);
 compose::Expr logistic16(compose::Expr x);
 compose::Expr hyperbolicTangent16(compose::Expr x);
 
+/// An unsigned 16-bit sample and the step to the next. One word holds both, so one lookup finds
+/// them.
+std::pair<compose::Expr, compose::Expr> segmentAt(compose::Expr index, int64_t count,
+                                                  llvm::function_ref<int64_t(int64_t)> sample);
+
 /// Interpolates between 513 samples of `function`, which span the int16 codes of `from` and `to`.
 compose::Expr interpolated16(compose::Expr codes, Quantization from, Quantization to,
                              llvm::function_ref<float(float)> function);

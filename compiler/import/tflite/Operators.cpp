@@ -157,11 +157,18 @@ double Node::customOption(const char *name, std::optional<double> otherwise) con
   return *otherwise;
 }
 
+int64_t Node::customInteger(const char *name, int64_t least, int64_t greatest) const {
+  auto value = static_cast<int64_t>(customOption(name));
+  if (value < least || value > greatest)
+    fail("its option {} is {}, and must lie in {}..{}", name, value, least, greatest);
+  return value;
+}
+
 const Table &operators() {
   static const Table table = {addProductOperators,    addWindowOperators,    addArithmeticOperators,
                               addActivationOperators, addReductionOperators, addShapeOperators,
                               addRecurrentOperators,  addControlOperators,   addDetectionOperators,
-                              addSignalOperators};
+                              addSignalOperators,     addFilterBankOperators};
   return table;
 }
 

@@ -74,6 +74,8 @@ public:
   }
   llvm::StringRef customOptions() const { return toBytes(entry.custom_options()); }
   double customOption(const char *name, std::optional<double> otherwise = {}) const;
+  int64_t customInteger(const char *name, int64_t least = 0,
+                        int64_t greatest = maxTensorElements) const;
 
   GraphBuilder &g;
   Program &program;
@@ -115,6 +117,7 @@ void addRecurrentOperators(Table &table);
 void addReductionOperators(Table &table);
 void addShapeOperators(Table &table);
 void addSignalOperators(Table &table);
+void addFilterBankOperators(Table &table);
 void addWindowOperators(Table &table);
 
 } // namespace qc::tflite

@@ -1,6 +1,7 @@
 #include "compiler/import/compose/Reductions.h"
 
 #include "compiler/import/compose/Layout.h"
+#include "compiler/import/tflite/Fractions.h"
 #include "compiler/import/tflite/Operators.h"
 
 using mlir::Value;
@@ -67,10 +68,10 @@ Value normalizeLength(const Node &n) {
     return x / sqrt(squares).clamped(1e-6, infinity);
   // The kernel for uint8 scales up before it multiplies, which rounds differently.
   int early = n.input().type() == DType::U8 ? 7 : 0;
-  Value codes =
-      n.g.call("fixed_point.h", "qc_over_root", {x * (1 << early), squares, n.g.integer(7 - early)},
-               DType::I32, Shape(shapeOf(x)))[0];
-  return saturate(x.with(codes) + n.output().zeroPoint(), n.output().type());
+  auto [multiplier, shift] = inverseRootOf(squares);
+  Expr exponent = (7 - early) - shift, factor = powerOfTwo(exponent.clamped(0, 7) + early),
+       codes = roundedShift(times(x * factor, multiplier), (-exponent).clamped(0, 31));
+  return saturate(codes + n.output().zeroPoint(), n.output().type());
 }
 
 Value normalizeLocally(const Node &n) {
