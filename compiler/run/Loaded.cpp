@@ -4,7 +4,10 @@
 #include "support/Error.h"
 #include "support/Progress.h"
 
+#include <llvm/Support/Threading.h>
+
 #include <dlfcn.h>
+#include <future>
 
 namespace qc {
 namespace {
@@ -15,7 +18,7 @@ std::string printEntryPoints(const Library &library) {
   c::Parameters arguments = library.parameters;
   for (auto [i, argument] : llvm::enumerate(arguments))
     argument.name = argument.kind == Kind::Size ? "size" : fmt::format("all[{}]", i);
-  return fmt::format(R"(#include "loaded.c"
+  return fmt::format(R"(
 int run(void **all, int32_t size) {{ return loaded_run({}); }}
 void reset(void **all) {{ {} }}
 )",
@@ -23,6 +26,39 @@ void reset(void **all) {{ {} }}
                      library.stateBytes > 0
                          ? fmt::format("loaded_reset({});", c::names(c::resetParameters(arguments)))
                          : "");
+}
+
+/// Deals the kernels out to sources that can be compiled at once. The first keeps everything else.
+Words splitSource(llvm::StringRef source) {
+  constexpr llvm::StringLiteral start = "\nQC_KERNEL ", end = "\n}\n";
+  constexpr size_t worthAProcess = 8;
+  llvm::SmallVector<llvm::StringRef> pieces;
+  source.split(pieces, start);
+  Words sources(std::clamp<size_t>(pieces.size() / worthAProcess, 1,
+                                   llvm::hardware_concurrency().compute_thread_count()),
+                pieces.front().str());
+  for (auto [i, piece] : llvm::enumerate(llvm::drop_begin(pieces))) {
+    auto [kernel, rest] = piece.split(end);
+    sources.front() += fmt::format("QC_HIDDEN {};\n{}", kernel.split('{').first, rest);
+    sources[i % sources.size()] +=
+        fmt::format("\nQC_HIDDEN __attribute__((noinline)) {}\n}}\n", kernel);
+  }
+  return sources;
+}
+
+void compileShared(const Toolchain &toolchain, const Words &sources, const Path &result) {
+  Path folder = result.parent_path();
+  std::vector<std::future<Path>> objects;
+  for (auto [i, source] : llvm::enumerate(sources)) {
+    std::string name = fmt::format("part{}.c", i);
+    writeFile(folder / name, source);
+    objects.push_back(std::async(std::launch::async, &Toolchain::compileObject, &toolchain, folder,
+                                 name, Words{"-w", "-O1"}));
+  }
+  Words arguments = {"-shared", "-o", result.string()};
+  for (std::future<Path> &object : objects)
+    arguments.push_back(object.get().string());
+  toolchain.run(folder, arguments);
 }
 
 } // namespace
@@ -37,11 +73,10 @@ LoadedLibrary::LoadedLibrary(const Model &model) : model(model), handle(nullptr,
   Library library = buildLibrary(model, settings, nullptr);
   Progress progress("compiling C");
   std::string weights = std::move(library.files.extract("loaded_weights.bin").mapped());
-  library.files["entry.c"] = printEntryPoints(library);
   TemporaryFolder folder;
   publish(folder.path(), library.files);
-  toolchain.run(folder.path(), {"-w", "-O1", "-shared", (folder / "entry.c").string(), "-o",
-                                (folder / "entry.so").string()});
+  compileShared(toolchain, splitSource(library.files.at("loaded.c") + printEntryPoints(library)),
+                folder / "entry.so");
   handle.reset(dlopen((folder / "entry.so").c_str(), RTLD_NOW));
   if (!handle)
     fail("cannot load the compiled model: {}", dlerror());

@@ -170,8 +170,10 @@ Expr localResponseNorm(Expr x, int64_t before, int64_t after, double bias, doubl
   int64_t channels = extentOf(x, -1);
   before = std::min(before, channels - 1);
   after = std::min(after, channels - 1);
-  Value squares = g.reshape(square(x), {sizeOf(x) / channels, channels, 1});
-  Value sums = g.pool(Reduction::Sum, squares, before + 1 + after, {{1}, {1}, {before, after}});
+  // A pool's lanes lie along the last axis, so the pixels go there.
+  Value squares = g.transpose(g.reshape(square(x), {sizeOf(x) / channels, channels}), {1, 0});
+  Value sums = g.transpose(
+      g.pool(Reduction::Sum, squares, before + 1 + after, {{1}, {1}, {before, after}}), {1, 0});
   return x * pow(x.with(g.reshape(sums, shapeOf(x))) * alpha + bias, x.like(-beta));
 }
 
