@@ -45,7 +45,7 @@ target_link_libraries(qcompile-core PUBLIC
   MLIRArithDialect MLIRDialectUtils MLIRFuncDialect MLIRMathDialect MLIRParser MLIRPass
   MLIRSCFDialect MLIRSPIRVDialect MLIRSPIRVSerialization MLIRTransforms
   LLVMObject LLVMTargetParser
-  flatbuffers::flatbuffers fmt::fmt-header-only nlohmann_json::nlohmann_json ${MINIZIP_LIBRARY} ${SNDFILE_LIBRARY}
+  flatbuffers::flatbuffers fmt::fmt-header-only nlohmann_json::nlohmann_json ${MINIZIP_LIBRARY} ${SNDFILE_LIBRARY} ${EXIF_LIBRARY}
   ${STB_LIBRARY} ZLIB::ZLIB)
 
 foreach(tool qcompile qcompile-opt)

@@ -33,7 +33,7 @@ void addPasses(PassManager &manager, Phase phase, const Settings &settings, int6
     return onFunctions(createTabulateFunctions(), createFormNorms(), createSplitWideConvs(),
                        createCSEPass(), createSumInIntegers(), createScaleSums(),
                        createFormRequantize(), createMergeClamps(), createLinearizeAdds(),
-                       createMergePadding(), createExplainFloats(),
+                       createMergePadding(), createReadKeysInPlace(), createExplainFloats(),
                        createFoldConstants({.dequantize = true}));
   case Phase::Fuse:
     return onFunctions(createFoldDeadChannels(), createPlaceResults(), createFuseLayers());

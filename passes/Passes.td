@@ -41,6 +41,13 @@ def SelectRowsEarly : GraphPass<"select-rows-early"> {
   }];
 }
 
+def ReadKeysInPlace : GraphPass<"read-keys-in-place"> {
+  let summary = "Let attention read keys and values that are quantized, or lie by position";
+  let description = [{
+    A run then touches only the part of a cache that its queries reach.
+  }];
+}
+
 def MergePadding : GraphPass<"merge-padding"> {
   let summary = "Make a pad with real zeros part of the conv that reads it";
 }

@@ -18,7 +18,7 @@ public:
   AttentionBuilder(KernelBuilder &b, LayerOp layer, AttentionOp op)
       : b(b), op(op), operands(b, op), epilogue(b, layer, {3, 1}), lanes(b.target().lanes),
         heads(shapeOf(op)[1]), length(shapeOf(op)[2]), width(shapeOf(op)[3]),
-        positions(shapeOf(op.getKeys())[2]), depth(shapeOf(op.getKeys())[3]),
+        positions(op.getPositions()), depth(shapeOf(op.getKeys())[3]),
         tile(std::min({length, tileRows(b.target(), positions), tileRows(b.target(), width)})),
         panel(tile > 1 && lanes > 1 ? std::min(2 * lanes, tileColumns(b.target(), tile, positions))
                                     : lanes),
@@ -67,11 +67,16 @@ private:
   /// Into panels, each of which holds one tile's columns for every term.
   void transposeKeys(Index head) {
     auto transpose = [&] {
-      Pointer keys = operands.keys(head);
+      Matrix keys = operands.keys(head);
       b.loop("key", 0, farthestReach(head, 0, liveQueries), 1, [&](Index key) {
-        Pointer to = panels.at(key / panel * (depth * panel) + key % panel, "column"),
-                from = keys.at(key * depth, "terms");
-        b.loop("k", 0, depth, 1, [&](Index k) { b.copy(to + k * panel, from + k, 1); });
+        Pointer to = panels.at(key / panel * (depth * panel) + key % panel, "column");
+        Matrix::Row from = keys.row(b, key, "terms");
+        b.loop("k", 0, depth, 1, [&](Index k) {
+          if (from.scale)
+            b.store(to + k * panel, from.load(b, k, 1), 1);
+          else
+            b.copy(to + k * panel, from.start + k, 1);
+        });
       });
     };
     if (operands.group() == 1 || shapeOf(op.getReach())[1] > 1)
@@ -111,10 +116,15 @@ private:
 
   /// For one query, transposing the keys would cost more than it saves.
   void scoreRow(Index head, Index query, Pointer shares, Index reach) {
+    auto prefetch = [&](const Matrix &rows, Index row, int64_t length) {
+      int64_t bytes = facts(rows.start.type()).bytes;
+      b.prefetch(rows.start, row * (bytes * rows.columns), bytes * length);
+    };
     b.loop("key", 0, reach, 1, [&](Index key) {
       // A cache comes from memory, and the values follow soon.
-      b.prefetch(operands.keys(head), key * (4 * depth) + b.target().prefetchBytes, 4 * depth);
-      b.prefetch(operands.values(head), key * (4 * width), 4 * width);
+      prefetch(operands.keys(head),
+               key + llvm::divideCeilSigned(b.target().prefetchBytes, 4 * depth), depth);
+      prefetch(operands.values(head), key, width);
       b.store(shares + key, operands.score(head, query, key), 1);
     });
   }
@@ -173,15 +183,17 @@ private:
   }
 
   void weigh(Index head, Index query, int64_t rows, Index seen) {
-    Pointer values = operands.values(head);
-    b.forTiles(
-        "column", width, tileColumns(b.target(), rows, width), [&](Index column, int64_t count) {
-          SmallVector<Piece> pieces = multiplyTile(
-              b, scores, rows, seen, {values.at(column, "columns"), width}, count, Sums::MayFuse);
-          for (Piece &piece : pieces)
-            piece.lanes = b.mul(piece.lanes, b.broadcast(inverses + piece.distance[0]));
-          epilogue.emit({head * length + query, column}, pieces);
-        });
+    Matrix values = operands.values(head);
+    b.forTiles("column", width, tileColumns(b.target(), rows, width),
+               [&](Index column, int64_t count) {
+                 Matrix columns = values;
+                 columns.start = values.start.at(column, "columns");
+                 SmallVector<Piece> pieces =
+                     multiplyTile(b, scores, rows, seen, columns, count, Sums::MayFuse);
+                 for (Piece &piece : pieces)
+                   piece.lanes = b.mul(piece.lanes, b.broadcast(inverses + piece.distance[0]));
+                 epilogue.emit({head * length + query, column}, pieces);
+               });
   }
 
   KernelBuilder &b;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/kernels/KernelBuilder.h"
+#include "codegen/kernels/Product.h"
 
 namespace qc::codegen {
 
@@ -11,10 +11,10 @@ public:
       : b(b), op(op), heads(shapeOf(op)[1]) {}
 
   /// The heads of queries that share one of keys.
-  int64_t group() { return heads / shapeOf(op.getKeys())[1]; }
+  int64_t group() { return heads / op.getKeyHeads(); }
   Pointer query(Index head, Index query);
-  Pointer keys(Index head) { return sharedHead(op.getKeys(), head, "keys"); }
-  Pointer values(Index head) { return sharedHead(op.getValues(), head, "values"); }
+  Matrix keys(Index head) { return sharedHead(op.getKeys(), 0, head, "keys"); }
+  Matrix values(Index head) { return sharedHead(op.getValues(), 2, head, "values"); }
   Pointer maskRow(Index head, Index query) { return rowOf(op.getMask(), head, query, "mask"); }
   Pointer reachAt(Index head, Index query) { return rowOf(op.getReach(), head, query, "reach"); }
   /// Kept within the keys.
@@ -23,7 +23,7 @@ public:
   mlir::Value score(Index head, Index query, Index key);
 
 private:
-  Pointer sharedHead(mlir::Value tensor, Index head, llvm::StringRef name);
+  Matrix sharedHead(mlir::Value tensor, size_t firstParameter, Index head, llvm::StringRef name);
   Pointer rowOf(mlir::Value tensor, Index head, Index query, llvm::StringRef name);
 
   KernelBuilder &b;

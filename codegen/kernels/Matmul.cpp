@@ -8,6 +8,15 @@ using namespace qc::graph;
 
 namespace qc::codegen {
 
+Matrix::Row Matrix::row(KernelBuilder &b, Index index, StringRef name) const {
+  Row row{start.at(index * columns, name)};
+  if (scales) {
+    row.scale = named(b.broadcast(scales + index * step), "row_scale");
+    row.zeroPoint = named(b.broadcast(zeroPoints + index * step), "row_zero_point");
+  }
+  return row;
+}
+
 int64_t tileColumns(const Target &target, int64_t rows, int64_t columns) {
   int64_t vectors = llvm::divideCeilSigned(columns, target.lanes);
   // A single row needs more sums to hide the latency of each.
@@ -32,13 +41,14 @@ SmallVector<Piece> multiplyTile(KernelBuilder &b, Matrix lhs, int64_t rows, Inde
       pieces.push_back({{row, start}, std::min(lanes, count - start), {}});
   Values sums =
       b.loop("k", 0, depth, 1, Values(pieces.size(), b.real(0)), [&](Index k, Values sums) {
-        Pointer left = lhs.start.at(k, "left"), right = rhs.start.at(k * rhs.columns, "right");
+        Pointer left = lhs.start.at(k, "left");
+        Matrix::Row right = rhs.row(b, k, "right");
         Values factors;
         Value shared;
         for (auto [piece, sum] : llvm::zip_equal(pieces, sums)) {
           int64_t row = piece.distance[0], start = piece.distance[1];
           if (row == 0)
-            factors.push_back(named(b.load(right + start, piece.count), "w"));
+            factors.push_back(named(right.load(b, start, piece.count), "w"));
           if (start == 0)
             shared = named(b.broadcast(left + row * lhs.columns), "in");
           Value factor = factors[start / lanes];

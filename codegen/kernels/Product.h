@@ -6,10 +6,28 @@
 // lies: one column to a lane.
 namespace qc::codegen {
 
-/// A row-major matrix in memory.
+/// A matrix in memory, whose rows start `columns` apart.
 struct Matrix {
   Pointer start;
   int64_t columns;
+  /// If it holds bytes: one of each for a row, `step` apart.
+  Pointer scales = {};
+  Pointer zeroPoints = {};
+  int64_t step = 1;
+
+  struct Row {
+    Pointer start;
+    mlir::Value scale = {};
+    mlir::Value zeroPoint = {};
+
+    mlir::Value real(KernelBuilder &b, mlir::Value loaded) const {
+      return scale ? b.mul(b.toFloat(b.sub(loaded, zeroPoint)), scale) : loaded;
+    }
+    mlir::Value load(KernelBuilder &b, Index column, int64_t count) const {
+      return real(b, b.load(start + column, count));
+    }
+  };
+  Row row(KernelBuilder &b, Index index, llvm::StringRef name) const;
 };
 
 /// The size of a tile, in a product that has `columns`.

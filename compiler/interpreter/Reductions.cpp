@@ -136,10 +136,22 @@ Tensor matmul(MatmulOp op, const Tensor &lhsTensor, const Tensor &rhsTensor) {
   });
 }
 
+/// The keys, or the values, in float and by head.
+Tensor rowsOf(AttentionOp op, ArrayRef<Tensor> operands, size_t which) {
+  Tensor rows = operands[1 + which];
+  if (!op.getParameters().empty()) {
+    ArrayRef<Tensor> parameters = operands.take_back(4).drop_front(2 * which);
+    rows = combine(DType::F32, combine(DType::F32, rows, parameters[1], std::minus<>()),
+                   parameters[0], std::multiplies<>());
+  }
+  return op.getByPosition() ? rows.transposed({0, 2, 1, 3}) : rows;
+}
+
 Tensor attention(AttentionOp op, ArrayRef<Tensor> operands) {
-  auto queries = elementsOf<double>(operands[0]), keys = elementsOf<double>(operands[1]),
-       values = elementsOf<double>(operands[2]);
-  ArrayRef<int64_t> shape = shapeOf(op), keyShape = operands[1].shape();
+  Tensor keyRows = rowsOf(op, operands, 0);
+  auto queries = elementsOf<double>(operands[0]), keys = elementsOf<double>(keyRows),
+       values = elementsOf<double>(rowsOf(op, operands, 1));
+  ArrayRef<int64_t> shape = shapeOf(op), keyShape = keyRows.shape();
   int64_t length = shape[2], width = shape[3], positions = keyShape[2], depth = keyShape[3];
   Tensor reach = operands[3].broadcast({shape[0], shape[1], length, 1});
   Tensor mask = (op.getMask() ? operands[4] : Tensor::scalar(DType::F32, 0))

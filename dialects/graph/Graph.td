@@ -328,12 +328,23 @@ def Graph_AttentionOp : Graph_Op<"attention"> {
     `G` heads serves `H / G` neighbouring heads of queries. A query sees only the keys before its
     `reach`, and gives zeros if it sees none.
 
+    The `rest` is any mask, and then for keys and values in bytes the scales and zero points of each, as
+    for `dynamic_dequantize`. With `by_position`, all that belongs to keys and values is `[B, S, G, ...]`.
+
     - C1: the shapes are as above, `G` divides `H`, and the result is `[B, H, L, E]`.
     - C2: the reach is `[B, H, L, 1]` and the mask `[B, H, L, S]`, where any but the last may be 1.
+    - C3: keys and values are floats, or bytes with a float scale and a zero point for each row.
   }];
-  let arguments = (ins Graph_Floats:$queries, Graph_Floats:$keys, Graph_Floats:$values,
-                       Graph_Words:$reach, Optional<Graph_Floats>:$mask, RealAttr:$scale);
+  let arguments = (ins Graph_Floats:$queries, Graph_Numbers:$keys, Graph_Numbers:$values,
+                       Graph_Words:$reach, Variadic<Graph_Numbers>:$rest, RealAttr:$scale,
+                       UnitAttr:$by_position);
   let results = (outs Graph_Floats:$result);
+  let extraClassDeclaration = [{
+    ::mlir::Value getMask() { return getRest().size() % 2 ? getRest().front() : nullptr; }
+    ::mlir::ValueRange getParameters() { return getRest().drop_front(getRest().size() % 2); }
+    int64_t getKeyHeads() { return shapeOf(getKeys())[getByPosition() ? 2 : 1]; }
+    int64_t getPositions() { return shapeOf(getKeys())[getByPosition() ? 1 : 2]; }
+  }];
 }
 
 def Graph_PoolOp : Graph_Op<"pool"> {

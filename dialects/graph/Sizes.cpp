@@ -41,11 +41,12 @@ int64_t destination(OpOperand &operand, int64_t axis) {
           return axis;
         return axis == 0 ? consumed : op.getScales() ? mixed : rankOf(op) - 1;
       })
-      .Case([&](AttentionOp) {
-        bool isKeysOrValues = number == 1 || number == 2;
-        if (axis == (isKeysOrValues ? 2 : 3))
+      .Case([&](AttentionOp op) {
+        bool isOfKeys =
+            number == 1 || number == 2 || number >= op.getNumOperands() - op.getParameters().size();
+        if (axis == (!isOfKeys ? 3 : op.getByPosition() ? 1 : 2))
           return number == 0 ? mixed : consumed;
-        return keptIf(!isKeysOrValues || keepsExtent());
+        return keptIf(!isOfKeys || (keepsExtent() && !(op.getByPosition() && axis == 2)));
       })
       .Case([&](UpdateOp op) {
         return number == 2 && axis == op.getAxis() ? consumed : keptIf(number != 1);

@@ -68,9 +68,8 @@ int64_t multiplyAccumulates(LayerOp layer) {
                (sizeOf(op.getWeights()) / shapeOf(op).back() / (merged ? merged.getInt() : 1));
       })
       .Case([](MatmulOp op) { return sizeOf(op) * shapeOf(op.getLhs()).back(); })
-      .Case([](AttentionOp op) {
-        return (sizeOf(op.getQueries()) + sizeOf(op)) * shapeOf(op.getKeys())[2];
-      })
+      .Case(
+          [](AttentionOp op) { return (sizeOf(op.getQueries()) + sizeOf(op)) * op.getPositions(); })
       .Default(int64_t{0});
 }
 

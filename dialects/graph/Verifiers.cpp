@@ -278,19 +278,32 @@ LogicalResult MatmulOp::verify() {
 LogicalResult AttentionOp::verify() {
   // attention C1
   ArrayRef<int64_t> q = shapeOf(getQueries()), k = shapeOf(getKeys()), v = shapeOf(getValues());
-  if (q.size() != 4 || k.size() != 4 || v.size() != 4 || k[0] != q[0] || q[1] % k[1] != 0 ||
-      k[3] != q[3] || v.take_front(3) != k.take_front(3))
+  if (q.size() != 4 || k.size() != 4 || v.size() != 4 || k[0] != q[0] ||
+      q[1] % getKeyHeads() != 0 || k[3] != q[3] || v.take_front(3) != k.take_front(3))
     return refuse(*this, "queries {}, keys {} and values {} do not match", describe(getQueries()),
                   describe(getKeys()), describe(getValues()));
   // attention C2
-  for (auto [operand, what, width] :
-       {std::tuple<Value, StringRef, int64_t>(getReach(), "reach", 1), {getMask(), "mask", k[2]}}) {
+  for (auto [operand, what, width] : {std::tuple<Value, StringRef, int64_t>(getReach(), "reach", 1),
+                                      {getMask(), "mask", getPositions()}}) {
     ArrayRef<int64_t> m = operand ? shapeOf(operand) : ArrayRef<int64_t>();
     auto broadcasts = [&](int axis) { return m[axis] == 1 || m[axis] == q[axis]; };
     if (operand && (m.size() != 4 || m[3] != width || !llvm::all_of(llvm::seq(3), broadcasts)))
       return refuse(*this, "the {} {} does not suit queries {} and {} keys", what,
-                    describe(operand), describe(getQueries()), k[2]);
+                    describe(operand), describe(getQueries()), getPositions());
   }
+  // attention C3
+  ValueRange parameters = getParameters();
+  auto isSound = [&](Value rows, size_t first) {
+    if (parameters.size() != 4)
+      return parameters.empty() && isFloat(rows);
+    Value scale = parameters[first], zeroPoint = parameters[first + 1];
+    return isByte(rows) && isFloat(scale) && dtypeOf(zeroPoint) == dtypeOf(rows) &&
+           shapeOf(scale) == shapeOf(zeroPoint) &&
+           shapeOf(scale) == ArrayRef(Shape{k[0], k[1], k[2], 1});
+  };
+  if (!isSound(getKeys(), 0) || !isSound(getValues(), 2) || (getMask() && !isFloat(getMask())))
+    return refuse(*this,
+                  "it takes floats, or keys and values in bytes with parameters for each row");
   return verifyResultShape(*this, {q[0], q[1], q[2], v[3]});
 }
 

@@ -131,6 +131,15 @@ func.func @binary_c1(%x: tensor<4xf32>) {
 
 // -----
 
+func.func @attention_c3(%q: tensor<1x1x1x8xf32>, %k: tensor<1x1x5x8xi8>, %reach: tensor<1x1x1x1xi32>) {
+  // expected-error @below {{bytes with parameters for each row}}
+  %0 = graph.attention %q, %k, %k, %reach {scale = 1.0}
+      : (tensor<1x1x1x8xf32>, tensor<1x1x5x8xi8>, tensor<1x1x5x8xi8>, tensor<1x1x1x1xi32>) -> tensor<1x1x1x8xf32>
+  return
+}
+
+// -----
+
 func.func @top_k_c1(%x: tensor<2x4xf32>) {
   // expected-error @below {{int32[2, 5] cannot rank the rows of float32[2, 4]}}
   %0 = graph.top_k %x : (tensor<2x4xf32>) -> tensor<2x5xi32>

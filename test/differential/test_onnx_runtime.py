@@ -141,3 +141,23 @@ def test_quantized_operator(qcompile, tmp_path, name, scheme, seed):
             for line in qcompile(path, "--stop-after=fold").stdout.splitlines()
             if "graph.conv" in line and (name == "conv" or "dynamic" in scheme)
         )
+
+
+@pytest.mark.parametrize("has_segments", [False, True])
+def test_quantized_embedding_layer(qcompile, tmp_path, has_segments):
+    net, path = Net("relu", 0), tmp_path / "m.onnx"
+    tables = [net.weights(50, 24), net.weights(9, 24), net.weights(2, 24) * has_segments]
+    inputs = ["words", "segments" * has_segments, *tables, net.weights(24), net.weights(24)]
+    node = helper.make_node(
+        "EmbedLayerNormalization", inputs, ["y", "count"], "embed", domain="com.microsoft"
+    )
+    feeds = {"words": np.int32([net.between(0, 49, 7)])}
+    feeds |= {"segments": np.int32([net.between(0, 1, 7)])} if has_segments else {}
+    ports = [helper.make_tensor_value_info(name, 6, (1, 7)) for name in feeds]
+    result = helper.make_tensor_value_info("y", 1, (1, 7, 24))
+    graph = helper.make_graph([node], "net", ports, [result], net.stored)
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+    tools.quantize_dynamic(helper.make_model(graph, opset_imports=opsets, ir_version=10), path)
+    assert "QEmbedLayerNormalization" in [node.op_type for node in onnx.load(path).graph.node]
+    expected = ort.InferenceSession(path).run(None, feeds)[0]
+    np.testing.assert_allclose(qcompile.run(path, *feeds.values()), expected, 1e-4, 1e-5)

@@ -5,7 +5,7 @@ import pytest
 from conftest import BUILD, ROOT
 from models.onnx import Onnx
 from models.tflite import Tflite
-from PIL import Image
+from PIL import Image, ImageOps
 
 VALUES = np.arange(-3, 3, dtype=np.int8).reshape(1, 2, 3)
 PIXELS = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)
@@ -159,6 +159,16 @@ def test_resize(qcompile, tmp_path):
     )
     assert (read(qcompile, echo((1, 4, 4, 1), dtype="uint8"), "a.jpg", "--resize=crop") > 197).all()
     assert "96x32" in qcompile.error("run", "net.tflite", "--input=a.jpg", "--resize=none")
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_photo_is_turned_upright(qcompile, tmp_path, orientation):
+    notes = Image.Exif()
+    notes[0x112] = orientation
+    Image.fromarray(PIXELS[:, :, 0]).save(tmp_path / "a.jpg", exif=notes)
+    expected = np.asarray(ImageOps.exif_transpose(Image.open(tmp_path / "a.jpg")), int)
+    found = read(qcompile, echo(expected.shape, dtype="uint8"), "a.jpg", "--resize=none")
+    np.testing.assert_allclose(found, expected, atol=1)
 
 
 def test_labels(qcompile, tmp_path):

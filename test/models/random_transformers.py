@@ -152,20 +152,40 @@ class RandomDecoder(RandomTransformer):
         cos, sin = (self.rows_from_position(self.noise(self.room, 2 * half)) for _ in range(2))
         return self.op("add", self.op("mul", x, other=cos), other=self.op("mul", turned, other=sin))
 
-    def remembered(self, x, repeats):
-        batch, heads, _, depth = x.shape
-        cache = self.constant(
-            self.rng.normal(size=(batch, heads, self.room, depth)) * self.pick(0, 1)
-        )
+    def stored(self, x, axis):
+        shape = (*x.shape[:axis], self.room, *x.shape[axis + 1 :])
+        cache = self.constant(abs(self.rng.normal(size=shape)) * self.pick(0, 1), x.dtype)
         indices = self.node(
             "aten.arange", self.tensor([self.length], "int64"), {"start": self.position}
         )
+        same = {"gives": x.dtype, "dim": axis}
         if self.pick(False, True):
-            cache = self.op("index_copy_", cache, dim=2, index=indices, source=x)
-        else:
-            cache = self.keep(
-                cache, self.op("slice_scatter", cache, src=x, dim=2, start=self.position)
-            )
+            return self.op("index_copy_", cache, index=indices, source=x, **same)
+        return self.keep(cache, self.op("slice_scatter", cache, src=x, start=self.position, **same))
+
+    def stored_in_bytes(self, x, axis):
+        rows, int8 = (*x.shape[:3], 1), np.dtype("int8")
+        scales, zeros = self.node(
+            "quantized_decomposed.choose_qparams_per_token_asymmetric",
+            [self.tensor(rows), self.tensor(rows, "int8")],
+            {"input": x, "dtype": int8},
+        )
+        parts = {"input": x, "scales": scales, "zero_points": zeros}
+        codes = {"quant_min": -128, "quant_max": 127, "dtype": int8}
+        parts["input"] = self.node(
+            "quantized_decomposed.quantize_per_token", self.tensor(x.shape, "int8"), parts | codes
+        )
+        parts = {name: self.stored(part, axis) for name, part in parts.items()}
+        result = self.tensor(parts["input"].shape)
+        return self.node("quantized_decomposed.dequantize_per_token", result, parts | codes)
+
+    def remembered(self, x, repeats, by_position, store):
+        def swapped(x):
+            shape = tuple(x.shape[axis] for axis in (0, 2, 1, 3))
+            return self.op("transpose", x, shape, dim0=1, dim1=2)
+
+        batch, heads, _, depth = x.shape
+        cache = swapped(store(swapped(x), 1)) if by_position else store(x, 2)
         return self.op(
             "repeat_interleave",
             cache,
@@ -182,10 +202,11 @@ class RandomDecoder(RandomTransformer):
         queries = self.op("transpose", split, (batch, heads, length, depth), dim0=1, dim1=2)
         keys = self.op("slice", queries, (batch, shared, length, depth), dim=1)
         mask = np.tri(self.room) * (self.rng.random((self.room, self.room)) < self.pick(1, 0.7))
+        form = heads // shared, self.pick(False, True), self.pick(self.stored, self.stored_in_bytes)
         arguments = {
             "query": self.rotated(queries) if depth % 2 == 0 else queries,
-            "key": self.remembered(keys, heads // shared),
-            "value": self.remembered(self.op("tanh", keys), heads // shared),
+            "key": self.remembered(keys, *form),
+            "value": self.remembered(self.op("tanh", keys), *form),
             "attn_mask": self.rows_from_position(self.constant(mask, "bool")),
         }
         result = self.node(

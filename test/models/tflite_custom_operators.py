@@ -31,7 +31,9 @@ def signed(c, x):
 @builds("SignalRfft SignalIrfft", "int16 int32 float32")
 def transform(c):
     length, rows = 2 ** c.between(2, 9), c.between(1, 3)
-    extents = [length - c.pick(0, 1), length + 2] if c.code == "SignalRfft" else [length + 2, length]
+    extents = (
+        [length - c.pick(0, 1), length + 2] if c.code == "SignalRfft" else [length + 2, length]
+    )
     if c.dtype == "float32":
         x = c.feed(c.values((3, rows, extents[0])))
     else:

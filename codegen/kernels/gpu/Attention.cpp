@@ -20,7 +20,8 @@ std::string buildAttention(KernelBuilder &b, LayerOp layer, AttentionOp op) {
   Epilogue epilogue(b, layer, {3, 1});
   auto attend = [&](Index row) {
     Index head = row / length, query = row % length, reach = operands.reachOf(head, query);
-    Pointer shares = b.shared(DType::F32, group), values = operands.values(head);
+    Pointer shares = b.shared(DType::F32, group);
+    Matrix values = operands.values(head);
     auto start = [&](int64_t vector) { return (b.invocation() + vector * group) * lanes; };
     // The last vector may overlap the one before it.
     auto column = [&](int64_t vector) { return min(start(vector), width - count); };
@@ -40,9 +41,10 @@ std::string buildAttention(KernelBuilder &b, LayerOp layer, AttentionOp op) {
         sum = b.mul(sum, shrinking);
       sums = b.loop("key", 0, min(reach - first, group), 1, sums, [&](Index next, Values sums) {
         Value share = b.broadcast(shares + next);
+        Matrix::Row weighed = values.row(b, first + next, "value");
         for (int64_t i = 0; i < vectors; ++i)
-          sums[i] = kernel::MultiplyAddOp::create(
-              b, sums[i], share, b.load(values + ((first + next) * width + column(i)), count));
+          sums[i] =
+              kernel::MultiplyAddOp::create(b, sums[i], share, weighed.load(b, column(i), count));
         sums.back() = b.add(sums.back(), share);
         return sums;
       });

@@ -96,7 +96,8 @@ Value buildAttention(GraphBuilder &g, Attention attention) {
   }
   Shape shape(shapeOf(queries));
   shape.back() = shapeOf(values).back();
-  return g.create<AttentionOp>(DType::F32, shape, queries, keys, values, reach, mask, scale);
+  return g.create<AttentionOp>(DType::F32, shape, queries, keys, values, reach,
+                               mask ? Values{mask} : Values(), scale);
 }
 
 Value rotate(GraphBuilder &g, Value x, Value cosines, Value sines, bool isInterleaved) {

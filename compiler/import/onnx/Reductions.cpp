@@ -106,6 +106,22 @@ Items embedAndNormalize(const Node &n) {
           total};
 }
 
+/// The tables, the weight and the bias are bytes. Their scales follow the mask, and then their zero
+/// points.
+Items embedBytesAndNormalize(const Node &n) {
+  constexpr size_t first = 2, count = 5, mask = first + count;
+  Items reals(count);
+  std::vector<Item *> inputs;
+  for (size_t i = 0; i <= mask; ++i) {
+    inputs.push_back(n.has(i) ? &n.item(i) : nullptr);
+    if (i < first || i == mask || !n.has(i))
+      continue;
+    Node codes(n, {&n.item(i), &n.item(i + count + 1), &n.item(i + 2 * count + 1)});
+    inputs.back() = &(reals[i - first] = {codes.dequantized(0), Type::Float});
+  }
+  return embedAndNormalize(Node(n, inputs));
+}
+
 Value batchNormalization(const Node &n) {
   if (n.integer("training_mode", 0))
     fail("it is in training mode");
@@ -168,6 +184,7 @@ void addReductionOperators(Table &table) {
   table.add({"com.microsoft.SkipLayerNormalization"}, skipNorm(/*centred=*/true));
   table.add({"com.microsoft.SkipSimplifiedLayerNormalization"}, skipNorm(/*centred=*/false));
   table.add({"com.microsoft.EmbedLayerNormalization"}, embedAndNormalize);
+  table.add({"com.microsoft.QEmbedLayerNormalization"}, embedBytesAndNormalize);
   table.add({"LRN"}, localResponse);
   table.add({"LpNormalization"}, [](const Node &n) {
     Expr x = n.operand(), length = n.integer("p", 2) == 1
