@@ -169,15 +169,20 @@ def test_float_operator(qcompile, tmp_path, name, decompose, target):
     np.testing.assert_allclose(found, module(x).detach().numpy(), rtol=2e-5, atol=2e-5)
 
 
+@pytest.mark.parametrize("delegates", [False, True])
 @pytest.mark.parametrize("name", [*LAYERS, *FUNCTIONS])
-def test_portable_kernels(qcompile, tmp_path, name):
+def test_portable_kernels_and_xnnpack(qcompile, tmp_path, name, delegates):
     exir = pytest.importorskip("executorch.exir")
+    xnnpack = pytest.importorskip("executorch.backends.xnnpack.partition.xnnpack_partitioner")
     torch.manual_seed(0)
     module = (LAYERS[name]() if name in LAYERS else Function(FUNCTIONS[name])).eval()
     x = torch.randn(2, 6, 9, 11) * 2
     try:
-        config = exir.EdgeCompileConfig(_check_ir_validity=False)
-        program = exir.to_edge(torch.export.export(module, (x,)), compile_config=config)
+        program = exir.to_edge_transform_and_lower(
+            torch.export.export(module, (x,)),
+            partitioner=[xnnpack.XnnpackPartitioner()] * delegates,
+            compile_config=exir.EdgeCompileConfig(_check_ir_validity=False),
+        )
         (tmp_path / "m.pte").write_bytes(program.to_executorch().buffer)
     except Exception as error:
         pytest.skip(f"ExecuTorch cannot export it: {error}")

@@ -225,6 +225,12 @@ Value mixedConv(const Node &n) {
   return n.g.moveAxis(n.g.add(sums, scaled(n, n.tensor("bias"), "b_scale")), 1, 2);
 }
 
+Value mixedTransposedConv(const Node &n) {
+  TransposedConv conv(n.g, n.self(), scaled(n, n.tensor("weight"), "w_scale"),
+                      {{1, n.integer("stride_w")}, {1, 1}, {0, 0, 0, 0}}, {0, 0}, 1);
+  return conv.build(n.self(), scaled(n, n.tensor("bias"), "b_scale"));
+}
+
 Value mixedGru(const Node &n) {
   auto projected = [&](Value x, const std::string &side, StringRef scale) {
     Value weights = scaled(n, n.tensor("weights_" + side), scale);
@@ -287,6 +293,7 @@ void addCadenceOperators(Table &table) {
   table.add({"cadence.transposed_convolution"}, transposedConv(/*isQuantized=*/false));
   table.add({"cadence.quantized_transposed_conv"}, transposedConv(/*isQuantized=*/true));
   table.add({"cadence.quantized_w8a32_conv"}, mixedConv);
+  table.add({"cadence.quantized_w8a32_transpose_conv2d"}, mixedTransposedConv);
   table.add({"cadence.quantized_w8a32_linear"}, [](const Node &n) {
     Value weights = scaled(n, n.g.moveAxis(n.tensor("weight"), 0, 1), "w_scale");
     return linear(n.g, n.self(), weights, scaled(n, n.tensor("bias"), "b_scale"));
@@ -330,7 +337,9 @@ void addCadenceOperators(Table &table) {
     Expr mask(n.g, n.tensor("mask"));
     return packed(n, n.isBool("mask") ? bitNot(mask) : (mask < n.number("threshold")).truth());
   });
-  table.add({"cadence.sdpa_bitwise_causal_mask_gen"}, positionMask("key_length", /*isRing=*/false));
+  table.add(
+      {"cadence.sdpa_bitwise_causal_mask_gen", "cadence.sdpa_bitwise_causal_mask_gen_bounded"},
+      positionMask("key_length", /*isRing=*/false));
   table.add({"cadence.sdpa_bitwise_ring_mask_gen"}, positionMask("cache_length", /*isRing=*/true));
 
   table.family = Family::Other;

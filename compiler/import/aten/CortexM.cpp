@@ -159,7 +159,7 @@ void addImageOperator(Table &table, const std::string &name, Value (*layer)(cons
 
 void addCortexOperators(Table &table) {
   table.family = Family::Products;
-  table.add({"cortex_m.quantized_linear"}, linearLayer);
+  table.add({"cortex_m.quantized_linear", "cortex_m.quantized_linear_per_channel"}, linearLayer);
   table.add({"cortex_m.quantized_batch_matmul"}, batchedProduct);
   addImageOperator(table, "conv2d", ordinary);
   addImageOperator(table, "depthwise_conv2d", depthwise);

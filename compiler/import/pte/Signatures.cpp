@@ -168,6 +168,7 @@ constexpr std::pair<const char *, const char *> signatures[] = {
      "weight_zero_point bias_scale out_scale out_zero_point _ _ channel_last"},
     {"cadence.quantized_w8a32_linear cadence.quantized_w8a32_conv",
      "input weight w_scale bias b_scale"},
+    {"cadence.quantized_w8a32_transpose_conv2d", "input weight w_scale bias b_scale stride_w"},
     {"cadence.quantized_w8a32_gru", "inputs hidden weights_inputs w_i_scale weights_hidden "
                                     "w_h_scale bias_inputs b_scale bias_hidden"},
     {"cadence.im2row", "input kernel_size dilation padding stride in_zero_point channel_last"},
@@ -187,7 +188,8 @@ constexpr std::pair<const char *, const char *> signatures[] = {
     {"cadence.rope cadence.rope_rotate_stacked_halves cadence.quantized_rope_rotate_stacked_halves",
      "input sin_tensor cos_tensor pos in_scale in_zero_point out_scale out_zero_point"},
     {"cadence.sdpa_bitwise_mask_gen", "mask threshold"},
-    {"cadence.sdpa_bitwise_causal_mask_gen", "positions key_length"},
+    {"cadence.sdpa_bitwise_causal_mask_gen cadence.sdpa_bitwise_causal_mask_gen_bounded",
+     "positions key_length"},
     {"cadence.sdpa_bitwise_ring_mask_gen", "positions sliding_window cache_length"},
     {"cadence.idma_copy cadence.idma_load cadence.idma_store cadence.idma_wait", "src"},
 
@@ -201,7 +203,7 @@ constexpr std::pair<const char *, const char *> signatures[] = {
     {"cortex_m.quantized_activation", "input lut"},
     {"cortex_m.quantized_batch_matmul", "lhs lhs_zero_point rhs_transposed rhs_zero_point "
                                         "output_zero_point output_multiplier output_shift"},
-    {"cortex_m.quantized_linear",
+    {"cortex_m.quantized_linear cortex_m.quantized_linear_per_channel",
      "input weights bias kernel_sum input_offset filter_offset output_offset "
      "requantize_multipliers requantize_shifts activation_max activation_min"},
     {"cortex_m.softmax", "input dim _ _ input_multiplier input_shift"},

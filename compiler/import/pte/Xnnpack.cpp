@@ -18,7 +18,7 @@ using namespace qc::compose;
 namespace qc::pte::xnnpack {
 namespace {
 
-constexpr uint32_t none = UINT32_MAX, transposesWeights = 1, alignsCorners = 8;
+constexpr uint32_t none = UINT32_MAX, transposesWeights = 1, keepsAxes = 64, alignsCorners = 8;
 
 class Importer {
 public:
@@ -41,6 +41,10 @@ public:
     }
     for (size_t i = 0; i < countOf(graph.nodes()); ++i) {
       node = graph.nodes()->Get(i);
+      if (node->kind_type() > Kind::MAX)
+        fail("it holds a node of kind {}, from a later ExecuTorch than qcompile knows; give the "
+             ".pt2",
+             static_cast<int>(node->kind_type()));
       withContext(EnumNameKind(node->kind_type()), [&] { build(); });
     }
     std::map<size_t, Value> outputs;
@@ -310,6 +314,17 @@ private:
         Shape shape = toIntegers(form.numbers());
         std::ranges::replace(shape, 0, -1);
         return g.reshape(x, completed(shape, sizeOf(x)));
+      });
+    case Kind::DepthToSpace:
+      return build<DepthToSpace>([&](const DepthToSpace &form) {
+        return depthToSpace(g, real(form.input()), form.block(), /*isInnermost=*/false);
+      });
+    case Kind::Mean:
+      return build<Mean>([&](const Mean &form) -> Value {
+        Shape axes = toIntegers(form.axes());
+        Value means = mean(real(form.input()), axes);
+        return form.flags() & keepsAxes ? means
+                                        : g.reshape(means, withoutAxes(shapeOf(means), axes));
       });
     case Kind::Conv:
     case Kind::Depthwise:
