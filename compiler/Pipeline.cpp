@@ -26,9 +26,9 @@ void addPasses(PassManager &manager, Phase phase, const Settings &settings, int6
   case Phase::Import:
     return;
   case Phase::Simplify:
-    return onFunctions(createFoldConstants(), createSinkLayoutChanges(), createMoveQuantizedData(),
-                       createFoldConstants(), createMergePadding(), createCSEPass(),
-                       createSwapRotaryHalves(), createSelectRowsEarly());
+    return onFunctions(createFoldConstants(), createGatherInPlace(), createSinkLayoutChanges(),
+                       createMoveQuantizedData(), createFoldConstants(), createMergePadding(),
+                       createCSEPass(), createSwapRotaryHalves(), createSelectRowsEarly());
   case Phase::Fold:
     return onFunctions(createTabulateFunctions(), createFormNorms(), createSplitWideConvs(),
                        createCSEPass(), createSumInIntegers(), createScaleSums(),

@@ -14,7 +14,7 @@ namespace qc {
 namespace {
 
 /// Bounds the size of a kernel's source, which repeats the epilogue for each vector of a tile.
-constexpr size_t mostOpsInLayer = 32;
+constexpr size_t mostOpsInLayer = 32, mostOpsWithoutAnchor = 160;
 
 /// Repeating one of these in each user costs less than storing its wide result.
 bool isCheapWidening(Operation *op) {
@@ -108,7 +108,8 @@ private:
       return false;
     if (isElementwise(op))
       return members.insert(op);
-    if (anchor || !llvm::all_of(inputs(), [&](Value input) { return canIndex(op, input); }))
+    if (anchor || members.size() > mostOpsInLayer ||
+        !llvm::all_of(inputs(), [&](Value input) { return canIndex(op, input); }))
       return false;
     anchor = op;
     return members.insert(op);
@@ -123,7 +124,7 @@ private:
       return producers;
     };
     // The anchor comes last, once every operand that it must index is known.
-    while (!anchor && members.size() < mostOpsInLayer &&
+    while (!anchor && members.size() < mostOpsWithoutAnchor &&
            llvm::any_of(wideProducers(),
                         [&](Operation *op) { return isElementwise(op) && absorb(op); }))
       continue;

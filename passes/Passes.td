@@ -41,6 +41,13 @@ def SelectRowsEarly : GraphPass<"select-rows-early"> {
   }];
 }
 
+def GatherInPlace : GraphPass<"gather-in-place"> {
+  let summary = "Pick slices along a middle axis without moving that axis to the front";
+  let description = [{
+    A model with a dynamic size keeps its embeddings, which can follow that size.
+  }];
+}
+
 def ReadKeysInPlace : GraphPass<"read-keys-in-place"> {
   let summary = "Let attention read keys and values that are quantized, or lie by position";
   let description = [{

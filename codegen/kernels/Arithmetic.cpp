@@ -9,8 +9,8 @@ using namespace qc::graph;
 namespace qc::codegen {
 namespace {
 
-/// No element of an integer tensor is larger in magnitude.
-double magnitudeBound(Value tensor) {
+/// No element of an integer tensor is larger in magnitude. The depth bounds the search.
+double magnitudeBound(Value tensor, int depth = 12) {
   const DTypeFacts &type = facts(dtypeOf(tensor));
   double bound = std::max(type.highest, -type.lowest);
   Operation *op = tensor.getDefiningOp();
@@ -18,9 +18,10 @@ double magnitudeBound(Value tensor) {
     return largestFinite(constantOf(tensor));
   if (auto widen = tensor.getDefiningOp<WidenOp>())
     return magnitudeBound(widen.getInput()) + std::abs(static_cast<double>(widen.getZeroPoint()));
-  if (auto binary = tensor.getDefiningOp<BinaryOp>()) {
-    double lhs = magnitudeBound(binary.getLhs()),
-           rhs = binary.getLhs() == binary.getRhs() ? lhs : magnitudeBound(binary.getRhs());
+  if (auto binary = tensor.getDefiningOp<BinaryOp>(); binary && depth > 0) {
+    double lhs = magnitudeBound(binary.getLhs(), depth - 1),
+           rhs = binary.getLhs() == binary.getRhs() ? lhs
+                                                    : magnitudeBound(binary.getRhs(), depth - 1);
     return std::min(bound, binary.getKind() == BinaryKind::Mul ? lhs * rhs : lhs + rhs);
   }
   return op && largestSum(op) > 0 ? largestSum(op) : bound;
@@ -214,9 +215,10 @@ private:
     bool tiesUp = op.getMin() >= op.getZeroPoint(), hasRoundingShift = b.target().hasRoundingShift;
     Value multiplier = operands.get(op.getMultiplier(), "multiplier");
     // Where the sums leave room, one add serves the second rounding and the zero point.
-    double largest = std::ldexp(operands.bound(op.getInput(), magnitudeBound) +
-                                    std::abs(static_cast<double>(op.getInputZeroPoint())),
-                                static_cast<int>(op.getHeadroom()));
+    double largest = std::ldexp(
+        operands.bound(op.getInput(), [](Value tensor) { return magnitudeBound(tensor); }) +
+            std::abs(static_cast<double>(op.getInputZeroPoint())),
+        static_cast<int>(op.getHeadroom()));
     if (!hasRoundingShift && largest < 0x1p29 &&
         shifts.all([](double shift) { return -29 <= shift && shift <= -1; })) {
       bool fits =

@@ -38,7 +38,8 @@ int64_t leastSizeForThreads(const Target &target, LayerOp layer, const SizedStri
   // Several times what it takes to wake the other cores and to hear back from them.
   constexpr double worthSharing = 3000;
   double cycles = target.threads > 1 ? estimateKernel(target, layer, false).cycles : 0;
-  if (llvm::isa_and_present<ReduceOp, PositionOp, NormalizeOp, SoftmaxOp>(layer.getAnchor()) &&
+  if (llvm::isa_and_present<ReduceOp, PositionOp, NormalizeOp, SoftmaxOp, TopKOp, SuppressOp>(
+          layer.getAnchor()) &&
       target.threads > 1)
     cycles += static_cast<double>(sizeOf(layer.getAnchor()->getOperand(0))) /
               static_cast<double>(target.lanes);

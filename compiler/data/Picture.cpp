@@ -34,6 +34,8 @@ Layout layoutOf(llvm::ArrayRef<int64_t> shape) {
 
 /// A camera stores rows as its sensor has them, and notes how to turn them.
 Tensor upright(Tensor pixels, llvm::StringRef file) {
+  // The library would give up at a comment in front.
+  file = file.substr(file.find({"Exif\0\0", 6}));
   std::unique_ptr<ExifData, void (*)(ExifData *)> notes(
       exif_data_new_from_data(file.bytes_begin(), static_cast<unsigned>(file.size())),
       exif_data_unref);

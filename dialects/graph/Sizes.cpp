@@ -29,8 +29,9 @@ int64_t destination(OpOperand &operand, int64_t axis) {
       .Case<ConvOp, PoolOp>([&](auto op) {
         Window window = op.getWindow();
         int64_t spatial = axis - std::ssize(window.batch);
-        return keptIf(number == 0 && axis != last &&
-                      (spatial < 0 || window.axes[spatial].isPointwise()));
+        return keptIf(
+            number == 0 &&
+            (axis == last ? isa<PoolOp>(op) : spatial < 0 || window.axes[spatial].isPointwise()));
       })
       .Case<SoftmaxOp, NormalizeOp, FixedSoftmaxOp>([&](auto) { return keptIf(axis != last); })
       .Case<ResampleOp, PositionOp>(
@@ -46,7 +47,7 @@ int64_t destination(OpOperand &operand, int64_t axis) {
             number == 1 || number == 2 || number >= op.getNumOperands() - op.getParameters().size();
         if (axis == (!isOfKeys ? 3 : op.getByPosition() ? 1 : 2))
           return number == 0 ? mixed : consumed;
-        return keptIf(!isOfKeys || (keepsExtent() && !(op.getByPosition() && axis == 2)));
+        return keptIf(!isOfKeys || (keepsExtent() && (!op.getByPosition() || axis != 2)));
       })
       .Case([&](UpdateOp op) {
         return number == 2 && axis == op.getAxis() ? consumed : keptIf(number != 1);

@@ -108,6 +108,21 @@ def test_a_symbolic_axis_is_fixed_or_bounded(qcompile):
         np.testing.assert_array_equal(qcompile.run(path, x, target="host", options=options), 2 * x)
 
 
+@pytest.mark.parametrize("shape", ["1..4,3,5,2", "2,3,1..6,2"])
+def test_gather_and_local_norm_follow_a_dynamic_size(qcompile, shape):
+    model, x = Onnx(), np.float32(np.random.default_rng(0).normal(size=(2, 3, 5, 2)))
+    normalized = model.op("LRN", model.input(x, axes=["batch", 3, "time", 2]), size=5, alpha=5.0)
+    model.returning(model.op("Gather", normalized, np.array(-1), axis=2))
+    found = qcompile.run(model, x, target="host", options=[f"--shape=x0={shape}"])
+    expected = x / (1 + np.square(x).sum(1, keepdims=True)) ** 0.75
+    np.testing.assert_allclose(found, expected[:, :, -1], 1e-5)
+
+
+def test_a_long_chain_of_arithmetic_needs_no_arena(qcompile):
+    case = OneOperator("RSQRT", "int16", seed=0)
+    assert len(qcompile.inspect(case.model, "-t", "cortex-m4")["layers"]) == 1
+
+
 USERS_C = """#include <stdint.h>
 void reverse(const void *const *inputs, void *const *outputs, const int32_t *const *shapes) {
   const int32_t count = shapes[0][shapes[0][0]];

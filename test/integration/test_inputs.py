@@ -166,6 +166,8 @@ def test_a_photo_is_turned_upright(qcompile, tmp_path, orientation):
     notes = Image.Exif()
     notes[0x112] = orientation
     Image.fromarray(PIXELS[:, :, 0]).save(tmp_path / "a.jpg", exif=notes)
+    saved = (tmp_path / "a.jpg").read_bytes()
+    (tmp_path / "a.jpg").write_bytes(saved[:2] + b"\xff\xfe\0\4hi" * (orientation % 2) + saved[2:])
     expected = np.asarray(ImageOps.exif_transpose(Image.open(tmp_path / "a.jpg")), int)
     found = read(qcompile, echo(expected.shape, dtype="uint8"), "a.jpg", "--resize=none")
     np.testing.assert_allclose(found, expected, atol=1)

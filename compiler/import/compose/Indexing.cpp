@@ -172,17 +172,6 @@ Value gather(GraphBuilder &g, Value x, int64_t axis, llvm::ArrayRef<Value> indic
   resolveAxis(axis + count - 1, rankOf(x));
   int64_t rows = elementCount(shapeOf(x).slice(axis, count));
   Value row = flatIndex(g, indices, shapeOf(x).drop_front(axis));
-  // An embedding serves tables and dynamic sizes, but needs the axis in front.
-  if (int64_t outer = elementCount(shapeOf(x).take_front(axis));
-      outer > 1 && !g.isKnown(x) && g.sized().of(x).empty() && g.sized().of(row).empty()) {
-    Shape shape = llvm::to_vector(llvm::concat<const int64_t>(
-        shapeOf(x).take_front(axis), shapeOf(row), shapeOf(x).drop_front(axis + count)));
-    int64_t inner = sizeOf(x) / (outer * rows);
-    Value slices = g.reshape(x, {outer, rows, inner}), places = g.reshape(row, {sizeOf(row), 1});
-    return g.reshape(g.create<ResampleOp>(dtypeOf(x), {outer, sizeOf(row), inner}, slices, places,
-                                          /*weights=*/Value(), 1),
-                     shape);
-  }
   Shape order = llvm::to_vector(llvm::seq(rankOf(x)));
   std::rotate(order.begin(), order.begin() + axis, order.begin() + axis + count);
   x = g.transpose(x, order);

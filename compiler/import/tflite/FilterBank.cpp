@@ -105,8 +105,9 @@ Value filterBank(const Node &n) {
     largest = std::max(largest, total);
   }
   int64_t bits = std::min(30 - std::ilogb(largest), 16);
-  if (bits < 1 || runs.empty())
-    fail("a channel's weights must add up to less than 2^30, and some must not be zero");
+  if (bits < 1)
+    fail("a channel's weights must add up to less than 2^30");
+  runs.resize(std::max<size_t>(runs.size(), 1));
   int64_t count = llvm::divideCeilSigned(32, bits);
   Expr energies(n.g, n.g.reshape(words(n), {sizeOf(n.value()), 1})),
       shifts = energies.with(arange(DType::I32, count, 0, static_cast<double>(bits))),
