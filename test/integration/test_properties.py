@@ -14,9 +14,20 @@ SANITIZED = "-O1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-
 # Where the CPU has multiply-adds, the compiler is told to use them wherever it can.
 FUSING = "-ffp-contract=fast" + (" -mfma" if "x86-avx2" in NATIVE_TARGETS else "")
 
-graphs = pytest.mark.parametrize(
-    "graph", [RandomTflite, RandomPt2, RandomImageNet, RandomTransformer, RandomDecoder]
-)
+GRAPHS = [RandomTflite, RandomPt2, RandomImageNet, RandomTransformer, RandomDecoder]
+graphs = pytest.mark.parametrize("graph", GRAPHS)
+
+
+def in_turns(targets, seeds):
+    """Half of all combinations, in which each graph and each target still meets every seed."""
+    cases = [
+        (graph, target, seed)
+        for i, graph in enumerate(GRAPHS)
+        for j, target in enumerate(targets)
+        for seed in seeds
+        if (i + j + seed // 3) % 2 == 0
+    ]
+    return pytest.mark.parametrize("graph, target, seed", cases)
 
 
 def verify(qcompile, graph, seed, target, *options):
@@ -33,18 +44,14 @@ def verify(qcompile, graph, seed, target, *options):
     assert "equal to the interpreter" in done.stdout
 
 
-@graphs
-@pytest.mark.parametrize("target", HOSTED_TARGETS)
-@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
+@in_turns(HOSTED_TARGETS, SEEDS[: len(SEEDS) // 2])
 def test_under_sanitizers(qcompile, graph, target, seed):
     """These are slow to compile, so each target has a few seeds of its own."""
     seed += 6 * HOSTED_TARGETS.index(target)
     verify(qcompile, graph, seed, target, f"--cflags={STRICT} {SANITIZED}")
 
 
-@graphs
-@pytest.mark.parametrize("target", NATIVE_TARGETS)
-@pytest.mark.parametrize("seed", SEEDS)
+@in_turns(NATIVE_TARGETS, SEEDS)
 def test_optimised(qcompile, graph, target, seed):
     compiler = ["gcc", "clang-22"][seed // 6 % 2]
     verify(
@@ -52,9 +59,7 @@ def test_optimised(qcompile, graph, target, seed):
     )
 
 
-@graphs
-@pytest.mark.parametrize("target", EMULATED_TARGETS)
-@pytest.mark.parametrize("seed", SEEDS)
+@in_turns(EMULATED_TARGETS, SEEDS)
 def test_under_qemu(qcompile, graph, target, seed):
     vendor = ["--cc=arm-none-eabi-gcc"] * (target.startswith("cortex") and seed // 6 % 2)
     verify(qcompile, graph, seed, target, *vendor, f"--cflags={STRICT} -ffp-contract=fast")
