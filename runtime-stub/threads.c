@@ -110,10 +110,15 @@ void *net_start_pool(int threads) {
   threads = threads < 1 ? 1 : threads > NET_THREADS ? NET_THREADS : threads;
   struct pool *pool =
       (struct pool *)calloc(1, sizeof *pool + (size_t)threads * sizeof(struct worker));
-  if (!pool)
+  if (!pool || pthread_mutex_init(&pool->mutex, NULL) != 0) {
+    free(pool);
     return NULL;
-  pool->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-  pool->wake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+  }
+  if (pthread_cond_init(&pool->wake, NULL) != 0) {
+    pthread_mutex_destroy(&pool->mutex);
+    free(pool);
+    return NULL;
+  }
   for (pool->threads = 1; pool->threads < threads; ++pool->threads) {
     struct worker *worker = &pool->workers[pool->threads];
     worker->pool = pool;
