@@ -20,8 +20,7 @@ double magnitudeBound(Value tensor, int depth = 12) {
     return magnitudeBound(widen.getInput()) + std::abs(static_cast<double>(widen.getZeroPoint()));
   if (auto binary = tensor.getDefiningOp<BinaryOp>(); binary && depth > 0) {
     double lhs = magnitudeBound(binary.getLhs(), depth - 1),
-           rhs = binary.getLhs() == binary.getRhs() ? lhs
-                                                    : magnitudeBound(binary.getRhs(), depth - 1);
+           rhs = magnitudeBound(binary.getRhs(), depth - 1);
     return std::min(bound, binary.getKind() == BinaryKind::Mul ? lhs * rhs : lhs + rhs);
   }
   return op && largestSum(op) > 0 ? largestSum(op) : bound;

@@ -21,9 +21,7 @@ std::string buildPosition(KernelBuilder &b, LayerOp layer, PositionOp op) {
   };
 
   if (width == 1) {
-    Pointer places = b.constant(
-        Tensor::generate(DType::I32, {extent}, [](int64_t i) { return static_cast<double>(i); }),
-        "places");
+    Pointer places = Row::positions(b, extent);
     auto buildRow = [&](Index index) {
       Row row(b, op.getInput(), extent, index);
       Value best = row.reduce(kind, "best");

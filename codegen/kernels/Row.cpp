@@ -5,6 +5,12 @@ using qc::graph::Reduction;
 
 namespace qc::codegen {
 
+Pointer Row::positions(KernelBuilder &b, int64_t width) {
+  return b.constant(
+      Tensor::generate(DType::I32, {width}, [](int64_t i) { return static_cast<double>(i); }),
+      "places");
+}
+
 Value Row::reduce(Reduction kind, StringRef name, LaneFunction function) {
   return reduceAt(kind, name, [&](Index, int64_t, Value x) { return function(x); });
 }

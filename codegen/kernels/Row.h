@@ -23,6 +23,9 @@ public:
     return {.byGroup = b.isGpu() && width >= b.target().groupSize};
   }
 
+  /// A constant row of `0, 1, ...`.
+  static Pointer positions(KernelBuilder &b, int64_t width);
+
   /// Reduces `function` of each element, and gives the result in every lane.
   mlir::Value reduce(
       graph::Reduction kind, llvm::StringRef name,

@@ -8,27 +8,24 @@ from models.pt2 import Pt2
 from models.tflite import Tflite
 from models.tflite_custom_operators import CUSTOM_CASES
 from models.tflite_operators import CASES, OneOperator
+from test_kernels import verify
 
 STRICT = "--cflags=-Wall -Wextra -Wpedantic -Werror"
-
-
-def verify_operator(qcompile, case, target):
-    files = qcompile.input_options(case.samples)
-    done = qcompile("verify", qcompile.save(case.model), "-t", target, *files, STRICT)
-    assert "equal to the interpreter" in done.stdout
 
 
 @pytest.mark.parametrize("code, dtype", CASES)
 def test_tflite_operator(qcompile, code, dtype):
     """The cases take turns with the targets."""
     target = ["host", "c", "cortex-m55", "xtensa-lx6", "vulkan"][CASES.index((code, dtype)) % 5]
-    verify_operator(qcompile, OneOperator(code, dtype, seed=7), target)
+    case = OneOperator(code, dtype, seed=7)
+    verify(qcompile, case.model, case.samples, target, STRICT)
 
 
 @pytest.mark.parametrize("seed, target", enumerate(["host", "c", "cortex-m55", "vulkan"]))
 @pytest.mark.parametrize("code, dtype", CUSTOM_CASES)
 def test_tflite_custom_operator(qcompile, code, dtype, seed, target):
-    verify_operator(qcompile, OneOperator(code, dtype, seed), target)
+    case = OneOperator(code, dtype, seed)
+    verify(qcompile, case.model, case.samples, target, STRICT)
 
 
 def convolved(x, weights):

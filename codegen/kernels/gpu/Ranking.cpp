@@ -20,10 +20,7 @@ public:
   Candidates(KernelBuilder &b, Value scores, Index index, Filter filter)
       : b(b), length(shapeOf(scores).back()), row(b, scores, length, index),
         left(b.scratch(DType::I32, sizeOf(scores), "candidates").at(index * length, "left")) {
-    keep(b.constant(Tensor::generate(DType::I32, {length},
-                                     [](int64_t i) { return static_cast<double>(i); }),
-                    "positions"),
-         filter);
+    keep(Row::positions(b, length), filter);
   }
 
   /// Stores the best one's position, or -1, and gives it in every lane.

@@ -142,7 +142,7 @@ Value squareRoot(const Node &n) {
                   .choose((low - below * (below + 1) > 0).choose(below + 1, below),
                           (pastTie > 0).choose(below + 1, below));
   root = high.equals(0).choose(root.clamped(0, UINT16_MAX), high.equals(-1).choose(-1, root));
-  Expr bits = words(n, 1).with(n.g.reshape(words(n, 1), {})) & 31;
+  Expr bits = Expr(n.g, n.g.reshape(words(n, 1), {})) & 31;
   return bits.equals(0).choose(root, shiftedDown(root, 1) >> ((bits - 1) & 31));
 }
 
